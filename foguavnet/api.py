@@ -47,7 +47,7 @@ class FogUAVNet:
         """Yield Ultralytics `Results`, reading frames as they are asked for. `stream=False` returns them as a list.
 
         `source` may also be a BGR array, a PIL image, or a list of images and paths.
-        Files are written only if `save`, `project` or `name` is given.
+        Files are written only if `save`, `visualize`, `project` or `name` is given.
         """
         results = self._results(arguments.PREDICT, given | {"source": source})
         return results if stream else list(results)
@@ -85,7 +85,7 @@ class FogUAVNet:
 
     def _results(self, table: Table, given: dict[str, Any]) -> "Iterator[Results]":
         args = resolve({key: option for key, option in table.items() if key != "model"}, given)
-        write = bool(given.get("project") or given.get("name") or ("save" in given and args.save))
+        write = bool(any(map(given.get, ("project", "name", "visualize"))) or ("save" in given and args.save))
         backend = self._backend(args.device, favours_throughput(args.source, bool(args.tile)))
         return _as_results(Prediction(args, backend, track=table is arguments.TRACK, write=write))
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from foguavnet.config import RECIPES, STARTER, find_yaml, read_yaml
+from foguavnet.config import RECIPES, STARTER, find_yaml, read_extended, tidied
 from foguavnet.runtime import arguments as board
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.options import Args, Option, Table, choice, flag, fraction, integer, number, resolve, size, words
@@ -21,6 +21,10 @@ def _cache(value: Any) -> bool:
 
 def _crop(value: Any) -> int:
     return 0 if str(value).lower() in ("0", "false") else integer(64, 8192)(value)
+
+
+def _epochs(value: Any) -> list[int]:
+    return [integer(1)(word) for word in words(value)]
 
 
 FOG_RECIPES = ("visdrone-fog", "voc-foggy", "hazydet", "tricross", "visibility", "dense", "varied")
@@ -57,10 +61,16 @@ WEATHER: Table = {
 TRAIN: Table = {
     "cfg": Option(None, str, "a recipe: a shipped name or a YAML file of these arguments"),
     "model": Option(STARTER, str, "a model YAML, or a checkpoint to fine-tune"),
-    "pretrained": Option(True, _flag_or_path, "a checkpoint to load what fits from; False drops the weights of model="),
+    "pretrained": Option(
+        None,
+        _flag_or_path,
+        "a file to load what fits from; True fetches ImageNet's for a ResNet; False loads nothing",
+    ),
     **DATA,
     "holdout": Option(0.0, number(0, 0.5), "validate on this share of train, split by sequence, and not on val"),
     "fraction": Option(1.0, number(1e-6, 1), "train on this share of the images"),
+    "target": Option(False, _flag_or_path, "RT-DETR: a folder or list of images to adapt to; True for the dataset's"),
+    "target_labels": Option(0.0, fraction, "the share of the target's images whose labels may be used"),
     "epochs": Option(50, integer(1), "passes over the data"),
     "time": Option(None, number(1e-4), "hours to train for, in place of epochs"),
     "patience": Option(100, integer(), "stop after this many epochs with no better score; 0 never stops"),
@@ -83,17 +93,25 @@ TRAIN: Table = {
     "mosaic": Option(0.0, fraction, "chance that a window is made of four images"),
     "close_mosaic": Option(10, integer(), "last epochs with no mosaic"),
     "optimizer": Option("Muon", choice("Muon", "AdamW", "Adam", "SGD"), "Muon, AdamW, Adam or SGD"),
-    "lr0": Option(0.004, number(), "the peak learning rate"),
+    "lr0": Option(None, number(), "the peak learning rate: 0.004, or 0.002 for DeCoDet and 0.001 for RT-DETR"),
+    "backbone_lr": Option(1.0, number(), "the backbone's rate, as a share of that"),
     "lrf": Option(0.01, fraction, "the final rate, as a share of lr0"),
     "cos_lr": Option(False, flag, "decay along a cosine, not a line"),
+    "lr_steps": Option(None, _epochs, "in place of a decay, divide the rate by 10 after each of these epochs: 8,11"),
     "momentum": Option(0.9, number(0, 0.9999), "momentum, or Adam's beta1"),
     "weight_decay": Option(None, number(), "0.05 for Muon and AdamW, 0.0005 for Adam and SGD"),
     "warmup_epochs": Option(0.5, number(), "epochs over which the rate rises from 0"),
+    "max_grad_norm": Option(10.0, number(1e-6), "longer gradients are scaled down to this"),
     "ema": Option(0.02, fraction, "save weights averaged over about this share of the steps so far"),
-    "box": Option(7.5, number(), "gain of the box loss"),
-    "cls": Option(1.5, number(), "gain of the class loss"),
-    "dfl": Option(1.5, number(), "gain of the distribution (or L1) loss"),
-    "freeze": Option(0, integer(), "freeze this many layers from the start"),
+    "box": Option(7.5, number(), "gain of the box loss, for YOLO-style heads"),
+    "cls": Option(1.5, number(), "gain of their class loss"),
+    "dfl": Option(1.5, number(), "gain of their distribution (or L1) loss"),
+    "depth_gain": Option(0.2, number(), "DeCoDet: gain of the depth loss"),
+    "depth_loss": Option("sir", choice("sir", "sir-eq5", "l1", "smoothl1", "mse"), "sir, sir-eq5, l1, smoothl1 or mse"),
+    "adversarial": Option(1.0, number(), "with target=, gain of each discriminator's loss"),
+    "coral": Option(2.0, number(), "with target=, gain of CORAL"),
+    "freeze": Option(0, integer(), "freeze this many layers from the start; a ResNet's stem and stages are one each"),
+    "freeze_bn": Option(0, integer(), "fix only the BatchNorm statistics of this many"),
     "val": Option(True, flag, "validate during the run, not only at its end"),
     "val_period": Option(1, integer(1), "epochs between validations"),
     "val_fog": Option(None, fog_recipe, "the fog recipe for validation: the dataset's, or else none"),
@@ -149,17 +167,37 @@ def chosen_fog(args: Args, *recipes: str | None) -> str:
     return recipes[0] or ("visibility" if args.visibility else next(filter(None, recipes), "none"))
 
 
-def train_arguments(given: dict[str, Any]) -> Args:
-    """The command line overrides the recipe, and the recipe overrides the defaults."""
+def train_stages(given: dict[str, Any], count: int = 1) -> list[dict[str, Any]]:
+    """What is given to each stage of a run, of which there are `count` unless its recipe says otherwise.
+
+    The command line overrides the recipe. In both, what is said of one stage, as in `stage2.lr0=`, overrides the rest.
+    """
+    given = {key: value for key, value in given.items() if value is not None}
     recipe: dict[str, Any] = {}
-    if name := resolve(TRAIN, given).cfg:
+    stages: Any = [{}] * count
+    if name := resolve(TRAIN, {"cfg": given.pop("cfg", None)}).cfg:
         file = find_yaml(name, RECIPES, "Recipe")
-        recipe = read_yaml(file, as_text=True)
+        recipe = read_extended(file, RECIPES, as_text=True)
+        stages = recipe.pop("stages", None) or stages
+        if not (isinstance(stages, list) and all(isinstance(stage, dict) for stage in stages)):
+            raise UserError(f"{file}: 'stages' must be a list, with the arguments of a stage in each item.")
+        stages = [tidied(stage) for stage in stages]
         try:
-            resolve(TRAIN, recipe)
+            for part in (recipe, *stages):
+                resolve(TRAIN, part)
         except UserError as error:
             raise UserError(f"{file}: {error}") from None
-    args = resolve(TRAIN, recipe | {key: value for key, value in given.items() if value is not None})
+    prefixes = tuple(f"stage{number}." for number in range(1, len(stages) + 1))
+    shared = {key: value for key, value in given.items() if not key.startswith(prefixes)}
+    return [
+        recipe | stage | shared | {key.removeprefix(prefix): given[key] for key in given if key.startswith(prefix)}
+        for prefix, stage in zip(prefixes, stages, strict=True)
+    ]
+
+
+def train_arguments(given: dict[str, Any]) -> Args:
+    """Of the first stage, with the defaults filled in."""
+    args = resolve(TRAIN, train_stages(given)[0])
     if args.weight_decay is None:
         args.weight_decay = 0.05 if args.optimizer in ("Muon", "AdamW") else 0.0005
     return args

@@ -15,6 +15,7 @@ from torch import Tensor
 import foguavnet.families  # noqa: F401
 from foguavnet.bridge.loading import load_restricted
 from foguavnet.bridge.parser import untrusted_yaml
+from foguavnet.nn.queries import QueryDetect
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.files import staged
 
@@ -45,8 +46,8 @@ def build(config: dict[str, Any], names: list[str] | None = None) -> DetectionMo
 
 def require_detector(model: Any, source: str) -> None:
     head = model.model[-1] if type(model) is DetectionModel else None
-    if not isinstance(head, Detect) or hasattr(head, "cv4"):  # cv4 predicts masks, keypoints or angles
-        raise UserError(f"{source} is not a YOLO-style box detector, which is all that foguavnet runs.")
+    if not isinstance(head, Detect | QueryDetect) or hasattr(head, "cv4"):  # cv4 predicts masks, keypoints or angles
+        raise UserError(f"{source} is neither one of foguavnet's models nor a YOLO-style box detector.")
 
 
 def rebuild(version: int, config: dict[str, Any], names: list[str], state: dict[str, Tensor]) -> DetectionModel:

@@ -38,11 +38,12 @@ def open_backend(model: str | None, device: str | None, throughput: bool = False
 
 
 def train(given: dict[str, Any]) -> Args:
-    if is_export(model := arguments.train_arguments(given).model):
-        raise UserError(f"{model} is an export, which cannot be trained. Give the .pt that it was made from.")
-    from foguavnet.train.run import train
+    args = arguments.train_arguments({key: value for key, value in given.items() if "." not in key})  # not stage2.x
+    if is_export(args.model):
+        raise UserError(f"{args.model} is an export, which cannot be trained. Give the .pt that it was made from.")
+    from foguavnet.train.stages import resume, train
 
-    return train(given)
+    return resume(args, given) if args.resume else train(args, given)
 
 
 def val(given: dict[str, Any]) -> dict[str, Any]:
@@ -113,7 +114,7 @@ def info(given: dict[str, Any]) -> dict[str, Any]:
     facts = {"model": args.model or config.STARTER, **cost, "imgsz": card.size_hw, "names": card.names}
     if not args.model:
         facts |= {"models": config.shipped_models(), "recipes": config.shipped(config.RECIPES)}
-        facts |= {"datasets": ["synthetic", *config.shipped(config.DATASETS)]}
+        facts |= {"datasets": [*config.GENERATED, *config.shipped(config.DATASETS)]}
     for key, value in facts.items():
         log.info(f"{key}: {', '.join(map(str, value)) if isinstance(value, list | tuple) else value}")
     return facts

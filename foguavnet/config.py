@@ -17,6 +17,7 @@ DATASETS = SHIPPED / "datasets"
 DEPLOY = SHIPPED / "deploy"
 WEIGHTS = SHIPPED / "weights"
 STARTER = "fog-uavnet-edge.pt"
+GENERATED = ("synthetic", "air", "air-scene", "air-view", "air-weather", "air-coupled")  # datasets that need no files
 
 
 def find_yaml(name: str, folder: Path, what: str) -> Path:
@@ -55,7 +56,46 @@ def read_yaml(path: Path, *, as_text: bool = False) -> dict[str, Any]:
         raise UserError(f"{path}: not valid YAML: {error}") from None
     if not isinstance(content, dict):
         raise UserError(f"{path}: expected lines of the form 'key: value'.")
+    return tidied(content)
+
+
+def tidied(content: dict[Any, Any]) -> dict[str, Any]:
+    """With keys in lower case, and None where YAML that was read as text means that."""
     return {str(key).lower(): None if value in ("", "~", "null") else value for key, value in content.items()}
+
+
+def read_extended(path: Path, folder: Path, *, as_text: bool = False, _seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A YAML laid over the one that its `base:` names, which lies beside it or is shipped in `folder`."""
+    content = read_yaml(path, as_text=as_text)
+    if not isinstance(content.get("settings", {}), dict):
+        raise UserError(f"{path}: 'settings' must be of the form {{name: value}}.")
+    if not (name := content.pop("base", None)):
+        return content
+    seen, beside = (*_seen, path.resolve()), path.parent / str(name)
+    own = beside.is_file() and beside.resolve() not in seen  # a file may have the name of the shipped one it extends
+    file = beside if own else folder / f"{str(name).removesuffix('.yaml')}.yaml"
+    if not file.is_file() or file.resolve() in seen:
+        raise UserError(
+            f"{path}: the base '{name}' is missing, or leads back here.{suggest(str(name), shipped(folder))}"
+        )
+    base = read_extended(file, folder, as_text=as_text, _seen=seen)
+    for key in content.get("settings", {}).keys() - (known := base.get("settings", {})).keys():
+        raise UserError(f"{path}: {name} has no setting '{key}'. It has: {', '.join(known) or 'none'}.")
+    return base | content | ({"settings": known | content["settings"]} if "settings" in content else {})
+
+
+def _with_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """With each setting's name in the rows replaced by its value, so that a checkpoint holds plain rows."""
+
+    def filled(value: Any, settings: dict[str, Any]) -> Any:
+        if isinstance(value, list):
+            return [filled(part, settings) for part in value]
+        if isinstance(value, str) and value in settings:
+            return filled(settings[value], {name: other for name, other in settings.items() if name != value})
+        return value
+
+    settings = config.pop("settings", {})
+    return config | {part: filled(config[part], settings) for part in ("backbone", "head") if part in config}
 
 
 def read_model(name: str) -> dict[str, Any]:
@@ -73,7 +113,7 @@ def read_model(name: str) -> dict[str, Any]:
         for base, scale in spellings:
             file = folder / (base + (path.name.removeprefix(stem) or ".yaml"))
             if file.is_file():
-                config = read_yaml(file)
+                config = _with_settings(read_extended(file, MODELS))
                 scales = config.get("scales") or {}
                 if scale and scale not in scales:
                     raise UserError(f"{file} has no scale '{scale}'. It has: {', '.join(scales) or 'none'}.")

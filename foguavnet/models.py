@@ -1,7 +1,9 @@
 """From a `model=` value to a PyTorch model, and from that to a backend of the runtime."""
 
+import math
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from foguavnet import checkpoint
 from foguavnet.checkpoint import DetectionModel
 from foguavnet.config import find_checkpoint, is_checkpoint, read_model
+from foguavnet.nn.explain import explain
 from foguavnet.runtime.backends import Backend
 from foguavnet.runtime.card import Card
 from foguavnet.runtime.errors import UserError, log
@@ -36,7 +39,7 @@ def load_for_use(name: str | None) -> DetectionModel:
 
 
 def stride_of(model: DetectionModel) -> int:
-    return max(32, int(model.stride.max()))
+    return getattr(model.model[-1], "input_multiple", max(32, int(model.stride.max())))
 
 
 def card_of(model: DetectionModel, imgsz: Size | None = None) -> Card:
@@ -52,7 +55,7 @@ def card_of(model: DetectionModel, imgsz: Size | None = None) -> Card:
 def for_inference(model: DetectionModel) -> DetectionModel:
     """A fused copy that returns its decoded output alone."""
     model = deepcopy(model).float().eval()
-    if model.model[-1].cv2 is not None:
+    if getattr(model.model[-1], "cv2", None) is not None:
         model.end2end = False  # a model with both heads is more accurate through NMS
     model.fuse(verbose=False).requires_grad_(False)
     model.model[-1].export, model.model[-1].shape = True, None
@@ -62,7 +65,8 @@ def for_inference(model: DetectionModel) -> DetectionModel:
 def count(model: DetectionModel, size_hw: tuple[int, int]) -> tuple[int, float]:
     """Parameters after fusion, and GFLOPs (2 × multiply-adds) with deformable and dynamic kernels included."""
     model = for_inference(model)
-    with FlopCounterMode(display=False) as counter:
+    local_filters = {torch.ops.aten.addcmul_: lambda shape, *_, **__: 2 * math.prod(shape)}
+    with FlopCounterMode(display=False, custom_mapping=local_filters) as counter:
         model(torch.zeros(1, 3, *size_hw))
     return sum(parameter.numel() for parameter in model.parameters()), counter.get_total_flops() / 1e9
 
@@ -84,13 +88,22 @@ class TorchBackend(Backend):
 
     def __init__(self, model: DetectionModel, device: torch.device) -> None:
         self.model = for_inference(model).to(device, memory_format=torch.channels_last)
-        self.device, self.card = device, card_of(self.model)
+        self.device, self.card, self._source = device, card_of(self.model), model
+
+    @cached_property
+    def _explained(self) -> DetectionModel:
+        """A copy, since gradients cannot pass the anchors that `run` has cached, and `run` may be in another thread."""
+        return for_inference(self._source).to(self.device)
 
     @torch.inference_mode()
     def run(self, images: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
         for start in range(0, len(images), BATCH):
             bgr = torch.from_numpy(np.stack(images[start : start + BATCH])).to(self.device)
             yield from self.model(to_input(bgr)).cpu().numpy()
+
+    def explain(self, image: np.ndarray, conf: float) -> dict[str, np.ndarray]:
+        x = to_input(torch.from_numpy(image[None]).to(self.device))
+        return {name: values.cpu().numpy() for name, values in explain(self._explained, x, conf).items()}
 
 
 def to_input(bgr: torch.Tensor) -> torch.Tensor:

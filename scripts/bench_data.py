@@ -20,7 +20,7 @@ from foguavnet.data.weather import Weather
 from foguavnet.data.windows import Key, collate
 from foguavnet.fog.depth import radial
 from foguavnet.fog.recipes import Recipe
-from foguavnet.train.trainer import make_windows
+from foguavnet.train.inputs import make_windows
 
 
 def fog(targets: Targets, _: argparse.Namespace) -> None:

@@ -28,10 +28,11 @@ def pycocotools_map50(folder: Path) -> float:
 
 def main(args: argparse.Namespace, folder: Path) -> None:
     def val(model: Any, **settings: Any) -> dict[str, Any]:
-        return FogUAVNet(model).val(data=args.data, fog="visdrone-fog", project=folder, plots=False, **settings)
+        settings["imgsz"] = args.imgsz  # or PyTorch would fit its input to each image, which an export cannot
+        return FogUAVNet(model).val(data=args.data, fog=args.fog, project=folder, plots=False, **settings)
 
     def export(**settings: Any) -> Path:
-        return FogUAVNet(args.model).export(imgsz=INPUT_HW, output=folder, **settings)
+        return FogUAVNet(args.model).export(imgsz=args.imgsz, output=folder, **settings)
 
     files = {"PyTorch": args.model, "ONNX": export(), "simulated FP16": folder / "fp16.onnx"}
     onnx.save(simulate_fp16(onnx.load(files["ONNX"])), files["simulated FP16"])
@@ -39,7 +40,7 @@ def main(args: argparse.Namespace, folder: Path) -> None:
         files["ONNX INT8"] = export(quantize=8, data=args.data)
         files["OpenVINO INT8"] = export(format="openvino", quantize=8, data=args.data)
     found = {name: val(file)["mAP50"] for name, file in files.items()}
-    print("mAP50 under visdrone-fog:", {name: round(value, 4) for name, value in found.items()})
+    print(f"mAP50 under {args.fog}:", {name: round(value, 4) for name, value in found.items()})
 
     targets = Targets()
     targets.check("ONNX against PyTorch", abs(found["ONNX"] - found["PyTorch"]), at_most=0.003)
@@ -55,7 +56,9 @@ def main(args: argparse.Namespace, folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="VisDrone's folder")
+    parser.add_argument("data", help="a dataset, as data= takes it")
+    parser.add_argument("--fog", default="visdrone-fog")
+    parser.add_argument("--imgsz", default=INPUT_HW)
     parser.add_argument("--model", help="a checkpoint; by default the starter weights")
     parser.add_argument("--int8", action="store_true")
     with TemporaryDirectory() as scratch:

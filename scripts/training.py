@@ -4,19 +4,21 @@ from pathlib import Path
 from typing import Any
 
 from foguavnet import FogUAVNet, UserError, checkpoint
-from foguavnet.arguments import train_arguments
+from foguavnet.arguments import train_arguments, train_stages
+from foguavnet.train.stages import LAST, PLAN
 
 PLACES = ("cfg", "data", "path", "project", "name", "exist_ok", "resume", "plots", "device", "workers")
 
 
 def finished_run(folder: Path, given: dict[str, Any]) -> Path:
     """The last weights, which validation did not choose. The run is made, resumed or used as it is."""
-    last = folder / "weights" / "last.pt"
-    if not last.exists():
+    last, record = folder / LAST, folder / (PLAN if (folder / PLAN).exists() else "args.yaml")
+    if not last.exists() and record.name != PLAN:
         return FogUAVNet().train(**given | {"project": folder.parent, "name": folder.name, "exist_ok": True}).last
-    then, now = (vars(train_arguments(settings)) for settings in ({"cfg": folder / "args.yaml"}, given))
-    if changed := [key for key, value in now.items() if key not in PLACES and value and value != then[key]]:
-        raise UserError(f"{folder} was trained with another {changed[0]}. Choose another --project.")
-    if checkpoint.load(last)["resume"]:
-        FogUAVNet().train(resume=last)
+    for stages in zip(train_stages({"cfg": record}), train_stages(given), strict=True):
+        then, now = (vars(train_arguments(stage)) for stage in stages)
+        if changed := [key for key, value in now.items() if key not in PLACES and value and value != then[key]]:
+            raise UserError(f"{folder} was trained with another {changed[0]}. Choose another --project.")
+    if not last.exists() or checkpoint.load(last)["resume"]:
+        FogUAVNet().train(resume=folder)
     return last

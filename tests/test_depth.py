@@ -103,7 +103,7 @@ def test_depth_stays_aligned_through_crop_mosaic_zoom_and_flip():
     windows = Windows([sample], (320, 320), (96, 96), augmentation, cropped=True, weather=weather)
     for number in range(20):
         window = windows[Key(number)]
-        assert np.abs(window.depth - window.image[..., 0]).max() < 2.5
+        assert np.abs(window.maps["fog"] - window.image[..., 0]).max() < 2.5
 
 
 def test_a_hugging_face_model_gives_depth(tmp_path):

@@ -39,7 +39,13 @@ def lively(name):
 
 @pytest.mark.parametrize(
     ("name", "imgsz", "batch"),
-    [("fog-uavnet-n.yaml", (96, 224), 2), ("fog-uavnet-n.yaml", (32, 32), 1), ("yolo26n.yaml", (64, 96), 1)],
+    [
+        ("fog-uavnet-n.yaml", (96, 224), 2),
+        ("fog-uavnet-n.yaml", (32, 32), 1),
+        ("yolo26n.yaml", (64, 96), 1),
+        ("decodet-r18.yaml", (96, 160), 2),
+        ("scope-da-rtdetr-r18.yaml", (96, 160), 2),
+    ],
 )
 def test_onnx_is_nano_safe_at_any_shape(name, imgsz, batch):
     graph = onnx.load(lively(name).export(imgsz=imgsz, batch=batch))
@@ -121,7 +127,9 @@ def test_simulated_fp16_keeps_boxes_and_scores_in_dense_fog(exported):
 
 
 @needs_rtx
-@pytest.mark.parametrize("name", ["fog-uavnet-n.yaml", "fog-uavnet-edge.yaml"])
+@pytest.mark.parametrize(
+    "name", ["fog-uavnet-n.yaml", "fog-uavnet-edge.yaml", "decodet-r18.yaml", "scope-da-rtdetr-r18.yaml"]
+)
 def test_tensorrt_rtx_builds_a_real_engine(name):
     plan = lively(name).export(format="engine", imgsz=(64, 96))
     described = json.loads(Path("m.engine.json").read_text())

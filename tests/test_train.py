@@ -9,6 +9,7 @@ from conftest import write_yolo_dataset
 from foguavnet import FogUAVNet, UserError, checkpoint, models
 from foguavnet.arguments import train_arguments
 from foguavnet.config import RECIPES, shipped
+from foguavnet.families.objective import Objective
 from foguavnet.train.optim import build_optimizers, learning_rate, orthogonalise
 
 TINY = {"model": "fog-uavnet-edge.yaml", "imgsz": 320, "crop": 64, "crops": 1, "batch": 4, "epochs": 1, "plots": False}
@@ -55,7 +56,7 @@ def test_shipped_recipes_are_valid(recipe):
 
 def test_the_recipes_optimiser_and_rate_are_used_unless_overridden():
     args = train_arguments({"cfg": "visdrone-fog", "epochs": "3"})
-    (optimizer,) = build_optimizers(models.load("fog-uavnet-edge.yaml"), args)
+    (optimizer,) = build_optimizers(Objective(models.load("fog-uavnet-edge.yaml"), args), args)
     group = optimizer.param_groups[0]
     assert (type(optimizer), group["momentum"], group["weight_decay"], args.epochs) == (torch.optim.SGD, 0.9, 5e-4, 3)
     assert [learning_rate(args, *at) for at in [(0, 1.5), (0, 3), (1, 200)]] == pytest.approx([0.005, 0.01, 0.0001])
@@ -110,7 +111,7 @@ def recording(self):
     keys = [key.number for batch in self._keys for key in batch]
     torch.save((dict(self.model.named_parameters()), keys), f"rank{self.ranks.rank}.pt")
 trainer.Trainer.fit = recording
-run.train(json.loads(sys.argv[1]))
+run.train_one(json.loads(sys.argv[1]))
 """
 
 

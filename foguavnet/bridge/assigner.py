@@ -35,10 +35,10 @@ class SparseAssigner:
         metric = scores.reshape(-1, classes)[cell, labels[owner]].pow(stock.alpha) * overlap.pow(stock.beta)
 
         # Each object claims its best cells. A cell claimed twice goes to the object that overlaps it most.
-        claimed = _rank(metric, owner) < stock.topk
+        claimed = rank_in_groups(metric, owner) < stock.topk
         contested = torch.bincount(cell[claimed], minlength=batch * cells)[cell] > 1
         won = claimed & ~contested
-        won[contested] = _rank(overlap[contested], cell[contested]) == 0
+        won[contested] = rank_in_groups(overlap[contested], cell[contested]) == 0
         owner, cell, overlap, metric = owner[won], cell[won], overlap[won], metric[won]
 
         def best(values: Tensor) -> Tensor:
@@ -54,7 +54,7 @@ class SparseAssigner:
         return spread(labels[owner]), spread(truth[owner]), spread(targets), spread(won[won]), spread(slot[owner])
 
 
-def _rank(values: Tensor, groups: Tensor) -> Tensor:
+def rank_in_groups(values: Tensor, groups: Tensor) -> Tensor:
     """Each value's place in its group, 0 for the largest."""
     order = values.argsort(descending=True, stable=True)
     sorted_groups, regroup = groups[order].sort(stable=True)

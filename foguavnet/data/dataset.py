@@ -10,12 +10,12 @@ import numpy as np
 
 from foguavnet.arguments import DATASET_SETTINGS
 from foguavnet.config import DATASETS, find_yaml, read_yaml
-from foguavnet.data import synthetic
+from foguavnet.data import air, synthetic
 from foguavnet.data.depth_files import depth_finder
 from foguavnet.data.discover import SPLIT_NAMES, describe, yaml_in
 from foguavnet.data.layout import locate
 from foguavnet.data.names import Vocabulary
-from foguavnet.data.readers import Entry
+from foguavnet.data.readers import Entry, read_unlabelled
 from foguavnet.data.sample import Split, relabelled
 from foguavnet.data.text_labels import NUMBERED_NAMES
 from foguavnet.runtime.errors import UserError, log
@@ -30,6 +30,7 @@ class Dataset:
     settings: Args  # those of DATASET_SETTINGS
     root: Path | None = None
     yaml: Path | None = None
+    target: Callable[[bool], Split] | None = None  # a second domain's images, with their labels only if asked
 
     def read(self, name: str, *, labelled: bool = True) -> Split:
         if name not in self.readers:
@@ -39,6 +40,15 @@ class Dataset:
             cause = f" The first problem: {split.problems[0]}" if split.problems else ""
             raise UserError(f"The {name} split of {self.name} has no labelled object.{cause}")
         return split
+
+    def read_target(self, given: bool | str, *, labelled: bool) -> Split:
+        """The dataset's own target domain, or the folder or list that is given."""
+        if isinstance(given, str):
+            root = self.root if self.root and not Path(given).expanduser().exists() else Path.cwd()
+            return _read_target(root, [given], None, self.names, labelled)
+        if self.target is None:
+            raise UserError(f"{self.name} has no 'target' split. Give target=<a folder of images>.")
+        return self.target(labelled)
 
     def first_of(self, *names: str) -> str:
         """The first of these splits that the dataset has."""
@@ -50,6 +60,10 @@ def open_dataset(data: str, path: str | None = None) -> Dataset:
     if data == "synthetic":
         readers = {split: partial(synthetic.read_synthetic, split) for split in synthetic.SPLITS}
         return Dataset(data, synthetic.NAMES, dict(readers), resolve(DATASET_SETTINGS, {}))
+    if data in air.SHIFTS and not Path(data).is_dir():
+        readers = {split: partial(air.read_air, data, split) for split in ("train", "val")}
+        settings = resolve(DATASET_SETTINGS, {"sizes": "tricross", "protocol": "coco"})
+        return Dataset(data, air.NAMES, dict(readers), settings, target=partial(air.read_air, data, "target"))
     folder = Path(data).expanduser()
     if folder.is_dir() and not (path and (DATASETS / f"{data.lower()}.yaml").is_file()):
         file = yaml_in(folder)
@@ -78,6 +92,9 @@ def _dataset(name: str, root: Path, config: dict[str, Any], file: Path | None) -
     listed = _listed_splits(config) or _listed_splits(describe(root))
     if file and file.parent == DATASETS:  # a shipped YAML lists all the splits, and a copy may have only some
         listed = {split: entries for split, entries in listed.items() if _exists(root, entries[0])} or listed
+    targets = listed.pop("target", None)
+    if not listed:
+        raise UserError(f"{name} has a target domain, and no split with labels.")
     vocabulary = Vocabulary(_class_names(name, config))
     depth = locate(root, settings.depth) if settings.depth else None
 
@@ -100,15 +117,22 @@ def _dataset(name: str, root: Path, config: dict[str, Any], file: Path | None) -
     readers: dict[str, Callable[[], Split]] = {split: partial(read, split) for split in listed}
     if not vocabulary.fixed:
         layout = Entry(root, next(iter(listed.values()))[0], settings.format).layout
-        if layout not in NUMBERED_NAMES:
-            return Dataset(name, *_learn_names(readers, vocabulary), settings, root, file)
-        vocabulary = Vocabulary(NUMBERED_NAMES[layout])
-    return Dataset(name, vocabulary.names, readers, settings, root, file)
+        vocabulary = Vocabulary(NUMBERED_NAMES.get(layout))
+    names, readers = (vocabulary.names, readers) if vocabulary.fixed else _learn_names(readers, vocabulary)
+    target = partial(_read_target, root, targets, settings.format, names) if targets else None
+    return Dataset(name, names, readers, settings, root, file, target)
+
+
+def _read_target(root: Path, entries: list[Any], layout: str | None, names: list[str], labelled: bool) -> Split:
+    split = Split()
+    for entry in entries:
+        split.extend(Entry(root, entry, layout).read(Vocabulary(names)) if labelled else read_unlabelled(root, entry))
+    return split
 
 
 def _listed_splits(config: dict[str, Any]) -> dict[str, list[Any]]:
     listed = {}
-    for split, spellings in (SPLIT_NAMES | {"all": ("all",)}).items():
+    for split, spellings in (SPLIT_NAMES | {"all": ("all",), "target": ("target",)}).items():
         if entries := next((config[key] for key in spellings if config.get(key)), None):
             listed[split] = entries if isinstance(entries, list) else [entries]
     return listed

@@ -50,16 +50,19 @@ class DepthSource:
     """`kind` is one of KINDS, a folder of depth files, or hf:<model>.
 
     "auto" takes the first of: the dataset's own depth, a pose that the user gave, the labelled boxes, a recorded pose.
+    With `guess=False`, which is for depth that no fog is drawn from, an image may be left with none.
     """
 
     kind: str = "auto"
     names: list[str] = field(default_factory=list)
     camera: Camera = field(default_factory=Camera)
+    guess: bool = True
 
     def __post_init__(self) -> None:
         self._model = DepthModel(self.kind[3:]) if self.kind.startswith("hf:") else None
         if not (self._model or self.kind in KINDS or Path(self.kind).expanduser().is_dir()):
             raise UserError(f"depth={self.kind}: expected {', '.join(KINDS)}, a folder of depth files, or hf:<model>.")
+        self._reads_files = not self._model and self.kind not in ("boxes", "pose", "radial")
         known = list(geometry.SIZES_M)
         found = (find(name, known) for name in self.names)
         self._sizes_m = np.array([np.nan if at is None else geometry.SIZES_M[known[at]] for at in found])
@@ -69,20 +72,34 @@ class DepthSource:
             find_file = depth_finder(Path(self.kind).expanduser())
             for sample in samples:
                 sample.depth_file = find_file(sample.path)
-            if missing := [sample.path for sample in samples if sample.depth_file is None]:
+            missing = [sample.path for sample in samples if sample.depth_file is None]
+            if missing and (self.guess or len(missing) == len(samples)):
                 raise UserError(f"depth={self.kind} has no file for {len(missing)} images, such as {missing[0]}.")
 
     def __call__(self, sample: Sample, size_hw: tuple[int, int]) -> tuple[np.ndarray, str]:
-        """A map of that size, and where it came from."""
+        """A map of that size, and where it came from. A file's holes take its median."""
         if self.kind == "radial":
             return geometry.radial(size_hw, sample.size_hw), "radial"
-        if self.kind not in ("boxes", "pose") and not self._model and (own := sample.depth_m()) is not None:
-            return cv2.resize(own, size_hw[::-1]), "file"
+        if self._reads_files and (own := sample.depth_m()) is not None:
+            holes = np.isnan(own)
+            return cv2.resize(
+                np.where(holes, np.median(own[~holes]), own) if holes.any() else own, size_hw[::-1]
+            ), "file"
         plane, source = self._plane(sample)
         if self._model:
             median_m = float(np.median(plane.depth_m((16, 16))))
             return cv2.resize(self._model(sample.image(), median_m), size_hw[::-1]), self.kind
         return plane.depth_m(size_hw), source
+
+    def label(self, sample: Sample, size_hw: tuple[int, int]) -> np.ndarray:
+        """Depth to learn from, with NaN where it is unknown."""
+        if self._reads_files and (own := sample.depth_m()) is not None:
+            return cv2.resize(own, size_hw[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        if self.guess or not self._reads_files or self.camera != Camera():
+            depth, source = self(sample, size_hw)
+            if self.guess or source != "assumed pose":
+                return depth
+        return np.full(size_hw, np.nan, np.float32)
 
     def _plane(self, sample: Sample) -> tuple[geometry.Plane, str]:
         sources = zip(self.camera, recorded_camera(sample.path), strict=True)

@@ -22,7 +22,7 @@ class DepthFile:
     metres: float  # for each unit in the file
 
     def read(self) -> np.ndarray:
-        """A pixel with no value, which is 0 or NaN, takes the median."""
+        """Metres, and NaN where the file has 0 or no value."""
         try:
             if self.path.suffix.lower() == ".npy":
                 values = np.atleast_2d(np.load(self.path).squeeze())
@@ -35,7 +35,7 @@ class DepthFile:
         depth = np.minimum(values.astype(np.float32) * np.float32(self.metres), FARTHEST_M)
         if not (known := depth > 0).any():
             raise UserError(f"{self.path}: no pixel has a depth.")
-        return depth if known.all() else np.where(known, depth, np.median(depth[known]))
+        return np.where(known, depth, np.nan)
 
 
 def depth_finder(folder: Path) -> Callable[[Path], DepthFile | None]:

@@ -38,6 +38,8 @@ def _split_of(name: str) -> str | None:
     """`VisDrone2019-DET-val`, `val2017` and `val_coco` are all val."""
     words = set(re.split(r"[^a-z]+", name.lower()))
     found = [split for split, spellings in SPLIT_NAMES.items() if words.intersection(spellings)]
+    if found == ["train"] and "target" in words:  # TriCross-D2D's Target_train, whose labels are not for training on
+        return "target"
     return found[0] if len(found) == 1 and "challenge" not in words else None
 
 

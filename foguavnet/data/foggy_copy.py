@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from foguavnet.arguments import WEATHER
-from foguavnet.config import DATASETS, read_yaml
+from foguavnet.config import DATASETS, GENERATED, read_yaml
 from foguavnet.data.dataset import Dataset, open_dataset
 from foguavnet.data.layout import locate, walk
 from foguavnet.data.sample import Sample, Split, image_size
@@ -68,7 +68,7 @@ def write_foggy_copy(args: Args) -> dict[str, Any]:
 def _open(args: Args) -> tuple[Path, Dataset | None, Split]:
     """A folder is a dataset if it has labels, and otherwise so many pictures."""
     source, split, dataset = Path(args.source).expanduser(), Split(), None
-    if args.source == "synthetic":
+    if args.source in GENERATED and not source.exists():
         raise UserError("The synthetic scenes are not files. Use fog= in train or val.")
     if not source.exists() and not (DATASETS / f"{args.source.lower()}.yaml").is_file():
         raise UserError(f"{source} not found.")
@@ -78,6 +78,8 @@ def _open(args: Args) -> tuple[Path, Dataset | None, Split]:
             dataset = open_dataset(args.source, args.path)
             for name in dataset.readers:
                 split.extend(dataset.read(name, labelled=False))
+            if dataset.target:
+                split.extend(dataset.target(False))
         except UserError as error:
             if not source.is_dir():
                 raise

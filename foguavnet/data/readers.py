@@ -7,7 +7,7 @@ from foguavnet.data import text_labels
 from foguavnet.data.coco import image_folder, is_coco, read_coco
 from foguavnet.data.layout import images_in, label_finder, locate
 from foguavnet.data.names import Vocabulary
-from foguavnet.data.sample import Split
+from foguavnet.data.sample import Split, image_size
 from foguavnet.data.voc import read_voc
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.files import read_text
@@ -25,16 +25,14 @@ class Entry:
     """A folder, a list of images, a COCO file, or a mapping with `images` and perhaps `labels` and `clear`."""
 
     def __init__(self, root: Path, entry: Any, layout: str | None) -> None:
-        parts = entry if isinstance(entry, dict) else {"images": entry}
-        if not parts.get("images") or not all(isinstance(value, str) for value in parts.values()):
-            raise UserError(f"A split is a path, or a mapping with images: and labels:, not {entry}.")
+        parts = _parts(entry)
         self.root, self.source = root, _require(root, parts["images"])
         self.labels = _require(root, parts["labels"]) if parts.get("labels") else None
         self.clear = locate(root, parts["clear"]) if parts.get("clear") else None
         self.coco = self._coco_file() if layout in (None, "coco") else None
         if layout == "coco" and not self.coco:
             raise UserError(f"No COCO file found for {self.source}. Name it as labels: in the dataset's YAML.")
-        self.images = [] if self.coco else self._images()
+        self.images = [] if self.coco else _images(root, self.source)
         self.layout = "coco" if self.coco else layout or self._guess_layout()
 
     def read(self, vocabulary: Vocabulary) -> Split:
@@ -62,16 +60,6 @@ class Entry:
             return named if named.suffix.lower() == ".json" else None
         return next((file for file in sorted(named.glob("*.[jJ][sS][oO][nN]"))[:3] if is_coco(file)), None)
 
-    def _images(self) -> list[Path]:
-        if self.source.is_dir():
-            return images_in(self.source)
-        lines = [line.strip().replace("\\", "/") for line in read_text(self.source).splitlines() if line.strip()]
-        folder = self.source.parent
-        if folder.parent.name.lower() == "imagesets":  # VOC lists stems
-            found = {path.stem: path for path in images_in(folder.parents[1])}
-            return [found.get(stem, folder.parents[1] / "JPEGImages" / f"{stem}.jpg") for stem in lines]
-        return [folder / line if (folder / line).exists() else self.root / line for line in lines]
-
     def _guess_layout(self) -> str:
         """The format that has label files for the most of some images."""
         some = self.images[:: max(1, len(self.images) // 200)]
@@ -80,6 +68,38 @@ class Entry:
             return sum(map(bool, map(label_finder(*LABEL_FILES[layout], self.labels), some)))
 
         return max(LABEL_FILES, key=count)
+
+
+def read_unlabelled(root: Path, entry: Any) -> Split:
+    """An entry's images, with no label file opened."""
+    source, split = _require(root, _parts(entry)["images"]), Split()
+    if source.suffix.lower() == ".json":
+        raise UserError(f"{source} holds labels, which must stay unopened. Name the folder of its images.")
+    for image in _images(root, source):
+        try:
+            split.add(image, image_size(image), image, [])
+        except UserError as error:
+            split.fail(error)
+    return split
+
+
+def _parts(entry: Any) -> dict[str, str]:
+    parts = entry if isinstance(entry, dict) else {"images": entry}
+    if not parts.get("images") or not all(isinstance(value, str) for value in parts.values()):
+        raise UserError(f"A split is a path, or a mapping with images: and labels:, not {entry}.")
+    return parts
+
+
+def _images(root: Path, source: Path) -> list[Path]:
+    """Those in a folder, or in a list."""
+    if source.is_dir():
+        return images_in(source)
+    lines = [line.strip().replace("\\", "/") for line in read_text(source).splitlines() if line.strip()]
+    folder = source.parent
+    if folder.parent.name.lower() == "imagesets":  # VOC lists stems
+        found = {path.stem: path for path in images_in(folder.parents[1])}
+        return [found.get(stem, folder.parents[1] / "JPEGImages" / f"{stem}.jpg") for stem in lines]
+    return [folder / line if (folder / line).exists() else root / line for line in lines]
 
 
 def _require(root: Path, entry: str) -> Path:

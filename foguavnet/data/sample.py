@@ -46,7 +46,7 @@ class Sample:
         return image
 
     def depth_m(self) -> np.ndarray | None:
-        """The dataset's own depth, at any size."""
+        """The dataset's own depth, at any size, with NaN in its holes."""
         return self.depth_file.read() if self.depth_file else None
 
     def rng(self, seed: int) -> np.random.Generator:

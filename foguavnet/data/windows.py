@@ -1,13 +1,16 @@
 """The training dataset: augmented windows cut from samples, with fog drawn afresh for each."""
 
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 
+from foguavnet.data.depth import DepthSource
 from foguavnet.data.sample import IGNORED, Sample
 from foguavnet.data.weather import Weather
 from foguavnet.runtime import boxes as geometry
@@ -39,18 +42,28 @@ class Augmentation:
     fog_p: float = 1.0
 
 
+class Domain(IntEnum):
+    """Where a window comes from. A batch is in this order."""
+
+    SOURCE = 0
+    LABELLED = 1  # the target's images whose labels may be used
+    UNLABELLED = 2  # all the target's images
+
+
 class Key(NamedTuple):
     """A window depends on this and the seed alone, so resuming, workers and ranks all give the same data."""
 
     number: int
     mosaic: bool = True
+    domain: Domain = Domain.SOURCE
 
 
 class Window(NamedTuple):
     image: np.ndarray  # (H, W, 3) uint8 BGR
     boxes: np.ndarray  # (N, 4) xyxy in pixels
     labels: np.ndarray  # (N,), negative for what is ignored
-    depth: np.ndarray | None  # (H, W), if the fog recipe needs it
+    maps: dict[str, np.ndarray]  # (H, W) each: the depth that the "fog" needs, and the "depth" to learn, NaN if unknown
+    domain: Domain = Domain.SOURCE
 
 
 class Windows(torch.utils.data.Dataset[Window]):
@@ -65,13 +78,14 @@ class Windows(torch.utils.data.Dataset[Window]):
         *,
         cropped: bool,
         weather: Weather | None = None,
+        depth: DepthSource | None = None,
         seed: int = 0,
     ) -> None:
         self.samples, self.window_hw, self.aug = samples, window_hw, augmentation
-        self.cropped, self.weather, self.seed = cropped, weather or Weather(), seed
+        self.cropped, self.weather, self.depth, self.seed = cropped, weather or Weather(), depth, seed
         self.scales = np.array([min(input_hw[0] / s.size_hw[0], input_hw[1] / s.size_hw[1]) for s in samples])
         self.unreadable: set[int] = set()
-        self._cache: list[tuple[np.ndarray, np.ndarray | None] | None] = []
+        self._cache: list[tuple[np.ndarray, dict[str, np.ndarray]] | None] = []
         self._order = np.random.default_rng(seed).permutation(len(samples))
 
         # Crops are centred on objects. A crowd of n counts as sqrt(n), since one window shows many of its members.
@@ -96,30 +110,31 @@ class Windows(torch.utils.data.Dataset[Window]):
             self._cache = list(Progress("caching", len(self.samples))(pool.map(self._load, range(len(self.samples)))))
 
     def __getitem__(self, key: Key) -> Window:
-        rng = np.random.default_rng([self.seed, key.number])
+        rng = np.random.default_rng([self.seed, key.number, key.domain])
         index = int(self._order[key.number % len(self.samples)])
         if key.mosaic and rng.random() < self.aug.mosaic:
             window = self._mosaic(index, rng)
         else:
             window = self._cut(index, self.window_hw, rng)
         if not self.weather.clear and rng.random() < self.aug.fog_p:
-            self.weather.recipe.draw(self.window_hw, window.depth, rng).apply(window.image, rng, in_place=True)
-        return window
+            fog = self.weather.recipe.draw(self.window_hw, window.maps.get("fog"), rng)
+            fog.apply(window.image, rng, in_place=True)
+        return window._replace(domain=key.domain)
 
     def _mosaic(self, index: int, rng: np.random.Generator) -> Window:
         height, width = self.window_hw
         y, x = (int(side * rng.uniform(0.25, 0.75)) for side in self.window_hw)
         image, boxes, labels = np.empty((height, width, 3), np.uint8), [], []
-        depth = np.empty((height, width), np.float32) if self.weather.source else None
+        maps: dict[str, np.ndarray] = defaultdict(lambda: np.empty((height, width), np.float32))
         for left, top, right, bottom in [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]:
             part = self._cut(index, (bottom - top, right - left), rng)
             image[top:bottom, left:right] = part.image
-            if depth is not None:
-                depth[top:bottom, left:right] = part.depth
+            for name, values in part.maps.items():
+                maps[name][top:bottom, left:right] = values
             boxes.append(part.boxes + np.array([left, top, left, top], np.float32))
             labels.append(part.labels)
             index = int(rng.integers(len(self.samples)))
-        return Window(image, np.concatenate(boxes), np.concatenate(labels), depth)
+        return Window(image, np.concatenate(boxes), np.concatenate(labels), dict(maps))
 
     def _cut(self, index: int, size_hw: tuple[int, int], rng: np.random.Generator) -> Window:
         row = None
@@ -129,17 +144,17 @@ class Windows(torch.utils.data.Dataset[Window]):
             if len(self.unreadable) == len(self.samples):
                 raise UserError("None of the training images can be read.")
             index, row = int(rng.integers(len(self.samples))), None
-        sample, (image, depth) = self.samples[index], loaded
+        sample, (image, maps) = self.samples[index], loaded
         affine = self._place(index, row, size_hw, rng)
         image = _warp(image, sample.size_hw, affine, size_hw)
-        depth = None if depth is None else _warp(depth, sample.size_hw, affine, size_hw)
+        maps = {name: _warp(values, sample.size_hw, affine, size_hw) for name, values in maps.items()}
 
         whole = geometry.transform(sample.boxes, affine).astype(np.float32)
         boxes = geometry.clip(whole, size_hw)
         area, sides = geometry.area(boxes), boxes[:, 2:] - boxes[:, :2]
         usable = (area >= MIN_VISIBLE * geometry.area(whole)) & (sides.min(1) >= MIN_SIDE_PX)
         labels = np.where(usable, sample.labels, IGNORED)
-        return Window(self._recolour(image, rng), boxes[area > 0], labels[area > 0], depth)
+        return Window(self._recolour(image, rng), boxes[area > 0], labels[area > 0], maps)
 
     def _place(self, index: int, row: int | None, size_hw: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
         """The (2, 3) map from the sample's pixels to the window's."""
@@ -166,19 +181,38 @@ class Windows(torch.utils.data.Dataset[Window]):
         turn = cv2.Rodrigues(np.full(3, hue / np.sqrt(3)))[0]
         return cv2.transform(image, (1 + value) * (grey + (1 + saturation) * (turn - grey)))
 
-    def _load(self, index: int) -> tuple[np.ndarray, np.ndarray | None] | None:
+    def _load(self, index: int) -> tuple[np.ndarray, dict[str, np.ndarray]] | None:
         sample = self.samples[index]
         try:
             shrink = min(1.0, self.scales[index] * HEADROOM)
             height, width = (max(1, round(side * shrink)) for side in sample.size_hw)
-            image = sample.image()
-            depth = self.weather.depth(sample, (-(-height // DEPTH_SHRINK), -(-width // DEPTH_SHRINK)))[0]
+            image, map_hw = sample.image(), (-(-height // DEPTH_SHRINK), -(-width // DEPTH_SHRINK))
+            maps = {"fog": self.weather.source(sample, map_hw)[0]} if self.weather.source else {}
+            maps |= {"depth": self.depth.label(sample, map_hw)} if self.depth else {}
         except UserError as error:
             if index not in self.unreadable:
                 log.warning(f"{error} The image is left out.")
             self.unreadable.add(index)
             return None
-        return resize(image, (height, width)), depth
+        return resize(image, (height, width)), maps
+
+
+class Domains(torch.utils.data.Dataset[Window]):
+    """The windows of the source, and of any target, which adds as many again to each batch."""
+
+    def __init__(self, windows: dict[Domain, Windows]) -> None:
+        self.windows = windows
+
+    def keys(self, numbers: range, mosaic: bool) -> list[Key]:
+        """One batch. Where some of the target's labels may be used, every second window of it has them."""
+        targets = [domain for domain in self.windows if domain != Domain.SOURCE]
+        keys = [Key(number, mosaic) for number in numbers]
+        if targets:
+            keys += [Key(number // len(targets), mosaic, targets[number % len(targets)]) for number in numbers]
+        return sorted(keys, key=lambda key: key.domain)
+
+    def __getitem__(self, key: Key) -> Window:
+        return self.windows[key.domain][key]
 
 
 def _warp(stored: np.ndarray, original_hw: tuple[int, int], affine: np.ndarray, size_hw: tuple[int, int]) -> np.ndarray:
@@ -189,7 +223,10 @@ def _warp(stored: np.ndarray, original_hw: tuple[int, int], affine: np.ndarray, 
 
 
 def collate(windows: list[Window]) -> dict[str, torch.Tensor]:
-    """A batch with the keys of Ultralytics' losses, plus `ignored` (B, H, W). `img` is still (B, H, W, 3) uint8 BGR."""
+    """A batch with the keys of Ultralytics' losses, plus `domain` (B,), `ignored` (B, H, W) and any `depth` (B, H, W).
+
+    `img` is still (B, H, W, 3) uint8 BGR.
+    """
     height, width = windows[0].image.shape[:2]
     ignored = np.zeros((len(windows), height, width), bool)
     for mask, window in zip(ignored, windows, strict=True):
@@ -199,7 +236,10 @@ def collate(windows: list[Window]) -> dict[str, torch.Tensor]:
     owners = np.repeat(np.arange(len(windows)), [len(window.labels) for window in windows])
     boxes = geometry.to_centres(np.concatenate([window.boxes for window in windows])) / (width, height, width, height)
     objects = labels >= 0
+    depth = [window.maps["depth"] for window in windows if "depth" in window.maps]
     return {
+        **({"depth": torch.from_numpy(np.stack(depth))} if depth else {}),
+        "domain": torch.tensor([window.domain for window in windows]),
         "img": torch.from_numpy(np.stack([window.image for window in windows])),
         "ignored": torch.from_numpy(ignored),
         "batch_idx": torch.from_numpy(owners[objects]).float(),

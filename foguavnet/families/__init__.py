@@ -1,3 +1,6 @@
-"""The model families. Importing this package makes their layers available as YAML rows."""
+"""The model families. Importing this package makes their layers available as YAML rows, and their losses known."""
 
-from foguavnet.families import fog_uavnet  # noqa: F401
+import foguavnet.bridge  # noqa: F401
+
+# isort: split
+from foguavnet.families import decodet, fog_uavnet, tricross  # noqa: F401

@@ -29,3 +29,12 @@ class UpsampleAdd(nn.Module):
     def forward(self, maps: list[Tensor]) -> Tensor:
         coarse, fine = maps
         return F.interpolate(coarse, scale_factor=self.factor) + fine
+
+
+class PlainConv(nn.Conv2d):
+    """With a bias, and no normalisation or activation, as in a feature pyramid."""
+
+    def __init__(self, c1: int, c2: int, k: int, s: int = 1) -> None:
+        super().__init__(c1, c2, k, s, padding=k // 2)
+        nn.init.xavier_uniform_(self.weight)
+        nn.init.zeros_(self.get_parameter("bias"))

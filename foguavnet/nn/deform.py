@@ -1,4 +1,4 @@
-"""Modulated deformable 3×3 convolution, in a form for training and a form for TensorRT 8.2."""
+"""Deformable sampling, for convolution and for attention, in a form for training and a form for TensorRT 8.2."""
 
 import torch
 from torch import Tensor
@@ -14,8 +14,10 @@ def taps(like: Tensor) -> tuple[Tensor, Tensor]:
     return y, x
 
 
-def deform_conv(x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor, weight: Tensor, *, replicate: bool = False) -> Tensor:
-    """Convolve `x` (B, C, H, W), reading tap k of each cell bilinearly at (dy, dx) cells from it, times `mask`.
+def deform_conv(
+    x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor | None, weight: Tensor, *, replicate: bool = False
+) -> Tensor:
+    """Convolve `x` (B, C, H, W), reading tap k of each cell bilinearly at (dy, dx) cells from it, times any `mask`.
 
     dy, dx and mask are (B, K, H, W). weight is (O, C, 3, 3), or (B, O, C, 3, 3) for a kernel of each image's own.
     Outside the map lie zeros, or copies of the border if `replicate`.
@@ -24,32 +26,73 @@ def deform_conv(x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor, weight: Tensor,
     return form(x, dy, dx, mask, weight, replicate)
 
 
-def by_grid_sample(x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor, weight: Tensor, replicate: bool) -> Tensor:
+def weighted_samples(x: Tensor, rows: Tensor, columns: Tensor, weights: Tensor) -> Tensor:
+    """(B, C, Q) sums over K points, each read from `x` bilinearly and weighted. The others are (B, K, Q, 1)."""
+    if not torch.onnx.is_in_onnx_export():
+        return _grid_samples(x, rows, columns, weights, replicate=False).sum(2)
+    table, index, share = _corners(x, rows, columns, weights, replicate=False)
+    batch, count, corners = (int(side) for side in index.shape)
+    gathered = table.index_select(0, index.reshape(-1)).reshape(batch * count, corners, -1)
+    return (share.reshape(-1, 1, corners) @ gathered).reshape(batch, count, -1).transpose(1, 2)
+
+
+def by_grid_sample(x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor | None, weight: Tensor, replicate: bool) -> Tensor:
     batch, channels, height, width = x.shape
-    precision = torch.promote_types(x.dtype, torch.float32)  # half precision cannot address a large map
-    rows = torch.arange(height, device=x.device, dtype=precision)[:, None] + 0.5
-    columns = torch.arange(width, device=x.device, dtype=precision) + 0.5
-    grid = torch.stack([(columns + dx) * (2 / width) - 1, (rows + dy) * (2 / height) - 1], dim=-1)
-    samples = F.grid_sample(
-        x.to(precision).contiguous(),
-        grid.reshape(batch, 9, height * width, 2),
-        padding_mode="border" if replicate else "zeros",
-        align_corners=False,
-    )
-    samples = samples.to(x.dtype) * mask.reshape(batch, 1, 9, -1).to(x.dtype).contiguous()
+    rows, columns = (torch.arange(side, device=x.device, dtype=_precise(x)) for side in (height, width))
+    samples = _grid_samples(x, rows[:, None] + dy, columns + dx, mask, replicate)
     kernels = weight.flatten(-3).expand(batch, -1, -1)
     return torch.bmm(kernels, samples.reshape(batch, channels * 9, -1)).reshape(batch, -1, height, width)
 
 
-def by_gather(x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor, weight: Tensor, replicate: bool) -> Tensor:
-    """Gather whole channel vectors by int32 index. Only displacements are ever floats, so FP16 loses no position."""
+def by_gather(x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor | None, weight: Tensor, replicate: bool) -> Tensor:
+    batch, channels, height, width = (int(side) for side in x.shape)
+    table, index, share = _corners(x, dy, dx, mask, replicate, origins=(range(height), range(width)))
+    kernels = weight.permute((2, 3, 1, 0) if weight.ndim == 4 else (0, 3, 4, 2, 1)).flatten(-4, -2)  # (K × C, O)
+    step = max(-(-height * width // MAX_CHUNKS), MIN_CHUNK_CELLS)
+    chunks = []
+    for start in range(0, height * width, step):
+        corners = table.index_select(0, index[:, start : start + step].reshape(-1)).reshape(-1, 4, channels)
+        samples = share[:, start : start + step].reshape(-1, 1, 4) @ corners
+        chunks.append(samples.reshape(batch, -1, 9 * channels) @ kernels)
+    return torch.cat(chunks, dim=1).transpose(1, 2).reshape(batch, -1, height, width)
+
+
+def _precise(x: Tensor) -> torch.dtype:
+    """Half precision cannot address a large map."""
+    return torch.promote_types(x.dtype, torch.float32)
+
+
+def _grid_samples(x: Tensor, rows: Tensor, columns: Tensor, mask: Tensor | None, replicate: bool) -> Tensor:
+    """(B, C, K, points)."""
+    height, width = x.shape[2:]
+    grid = torch.stack([(columns + 0.5) * (2 / width) - 1, (rows + 0.5) * (2 / height) - 1], dim=-1)
+    samples = F.grid_sample(
+        x.to(_precise(x)).contiguous(),
+        grid.flatten(2, 3).to(_precise(x)),
+        padding_mode="border" if replicate else "zeros",
+        align_corners=False,
+    ).to(x.dtype)
+    return samples if mask is None else samples * mask.flatten(2)[:, None].to(x.dtype).contiguous()
+
+
+def _corners(
+    x: Tensor,
+    dy: Tensor,
+    dx: Tensor,
+    mask: Tensor | None,
+    replicate: bool,
+    origins: tuple[range, range] = (range(1), range(1)),
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A table of whole channel vectors, and the (B, points, K × 4) int32 rows and shares of each tap's four corners.
+
+    Only displacements from the `origins` are ever floats, so FP16 loses no position.
+    """
     batch, channels, height, width = (int(side) for side in x.shape)
     margin = 0 if replicate else 1  # with a border of zeros, clamping an index also pads with zeros
     rows, columns = height + 2 * margin, width + 2 * margin
     table = x.permute(0, 2, 3, 1)
     if margin:
         table = F.pad(table, (0, 0, 1, 1, 1, 1), value=0.0)  # TensorRT 8.2 needs the value spelt out
-    table = table.reshape(-1, channels)
 
     def integers(*values: int, shape: tuple[int, ...] = ()) -> Tensor:
         return torch.tensor(values, dtype=torch.int32, device=x.device).reshape(shape)
@@ -62,18 +105,12 @@ def by_gather(x: Tensor, dy: Tensor, dx: Tensor, mask: Tensor, weight: Tensor, r
         )
         return list(zip(clamped, (1 - part, part), strict=True))
 
-    ys = neighbours(dy, integers(*range(margin, margin + height), shape=(-1, 1)), rows)
-    xs = neighbours(dx, integers(*range(margin, margin + width), shape=(-1,)), columns)
-    image_start = integers(*range(0, batch * rows, rows), shape=(-1, 1, 1, 1))
-    ys = [((y + image_start) * integers(columns), share * mask) for y, share in ys]
-    index = torch.stack([y + x for y, _ in ys for x, _ in xs], dim=2).reshape(batch, 36, -1).transpose(1, 2)
-    share = torch.stack([a * b for _, a in ys for _, b in xs], dim=2).reshape(batch, 36, -1).transpose(1, 2)
+    def by_point(corners: list[Tensor]) -> Tensor:
+        return torch.stack(corners, dim=2).reshape(batch, 4 * int(dy.shape[1]), -1).transpose(1, 2)
 
-    kernels = weight.permute((2, 3, 1, 0) if weight.ndim == 4 else (0, 3, 4, 2, 1)).flatten(-4, -2)  # (K × C, O)
-    step = max(-(-height * width // MAX_CHUNKS), MIN_CHUNK_CELLS)
-    chunks = []
-    for start in range(0, height * width, step):
-        corners = table.index_select(0, index[:, start : start + step].reshape(-1)).reshape(-1, 4, channels)
-        samples = share[:, start : start + step].reshape(-1, 1, 4) @ corners
-        chunks.append(samples.reshape(batch, -1, 9 * channels) @ kernels)
-    return torch.cat(chunks, dim=1).transpose(1, 2).reshape(batch, -1, height, width)
+    ys = neighbours(dy, integers(*(margin + at for at in origins[0]), shape=(-1, 1)), rows)
+    xs = neighbours(dx, integers(*(margin + at for at in origins[1]), shape=(-1,)), columns)
+    image_start = integers(*range(0, batch * rows, rows), shape=(-1, 1, 1, 1))
+    ys = [((y + image_start) * integers(columns), share if mask is None else share * mask) for y, share in ys]
+    index, share = by_point([y + x for y, _ in ys for x, _ in xs]), by_point([a * b for _, a in ys for _, b in xs])
+    return table.reshape(-1, channels), index, share

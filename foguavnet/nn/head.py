@@ -1,8 +1,15 @@
 """What our dense heads share with Ultralytics' `Detect`."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import Detect
+
+
+def join_levels(levels: Sequence[Tensor]) -> Tensor:
+    """(B, C, H, W) maps to (B, C, A)."""
+    return torch.cat([level.flatten(2) for level in levels], dim=2)
 
 
 class DenseHead(Detect):
@@ -19,7 +26,7 @@ class DenseHead(Detect):
     def forward_head(self, x: list[Tensor], **_: nn.Module) -> dict[str, Tensor | list[Tensor]]:
         boxes, scores = zip(*self.predict_levels(x), strict=True)
         return {
-            "boxes": torch.cat([level.flatten(2) for level in boxes], dim=2),
-            "scores": torch.cat([level.flatten(2) for level in scores], dim=2),
+            "boxes": join_levels(boxes),
+            "scores": join_levels(scores),
             "feats": list(boxes),  # read for their sizes only, which give the strides and the anchors
         }

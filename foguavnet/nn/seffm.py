@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from ultralytics.nn.modules import Conv
 
-SOBEL = ((1.0, 2.0, 1.0), (0.0, 0.0, 0.0), (-1.0, -2.0, -1.0))
+from foguavnet.nn.edges import SOBEL_X, SOBEL_Y
 
 
 class Sobel(nn.Module):
@@ -13,8 +13,7 @@ class Sobel(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        kernel = torch.tensor(SOBEL)
-        kernels = torch.stack([kernel, kernel.T]).reshape(2, 1, 1, 3, 3).repeat(1, channels, 1, 1, 1)
+        kernels = torch.stack([SOBEL_Y, SOBEL_X]).reshape(2, 1, 1, 3, 3).repeat(1, channels, 1, 1, 1)
         self.vertical, self.horizontal = (nn.Parameter(k.clone(), requires_grad=False) for k in kernels)
 
     def forward(self, x: Tensor) -> Tensor:

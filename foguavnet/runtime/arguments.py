@@ -52,7 +52,12 @@ _SOURCE: Table = {
 
 _SAVE = Option(True, flag, "write annotated images and videos")
 
-PREDICT: Table = {**_SOURCE, "save": _SAVE, **run_folder("predict")}
+PREDICT: Table = {
+    **_SOURCE,
+    "save": _SAVE,
+    "visualize": Option(False, flag, "also write heat maps, and DeCoDet's depth, beside the detections; needs a .pt"),
+    **run_folder("predict"),
+}
 
 TRACK: Table = {
     **_SOURCE,

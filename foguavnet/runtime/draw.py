@@ -29,10 +29,10 @@ def annotate(
         corner = (round(left), round(top))
         cv2.rectangle(image, corner, (round(right), round(bottom)), colour(int(label)), round(unit))
         if ids is not None or (right - left >= MIN_LABELLED_PX * unit and not math.isnan(score)):
-            _caption(image, f"{score:.2f}" if ids is None else str(ids[row]), corner, int(label), 0.33 * unit)
+            caption(image, f"{score:.2f}" if ids is None else str(ids[row]), corner, int(label), 0.33 * unit)
     counts = np.bincount(detections[:, 5].astype(int), minlength=1)
     for line, label in enumerate(np.flatnonzero(counts).tolist(), 1):
-        _caption(
+        caption(
             image,
             f"{_printable(names[label], label)} {counts[label]}",
             (2, round(line * 17 * unit)),
@@ -63,7 +63,7 @@ def _printable(name: str, label: int) -> str:
     return name if int(cv2.__version__.split(".")[0]) >= 5 or max(name, default="") <= "~" else f"class {label}"
 
 
-def _caption(image: np.ndarray, text: str, bottom_left: Tuple[int, int], label: int, scale: float) -> None:
+def caption(image: np.ndarray, text: str, bottom_left: Tuple[int, int], label: int, scale: float) -> None:
     thickness = max(1, round(scale * 1.5))
     (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, thickness)
     x, y = bottom_left[0], max(bottom_left[1], height + 3)

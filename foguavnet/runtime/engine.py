@@ -191,7 +191,8 @@ def _pin(trt: Any, network: Any) -> None:
     for layer, produced in zip(layers, outputs):
         consumed = (layer.get_input(index) for index in range(layer.num_inputs))
         is_convolution = layer.type in (trt.LayerType.CONVOLUTION, trt.LayerType.DECONVOLUTION)
-        steps.append(Step(is_convolution, [t.name for t in consumed if t is not None], [t.name for t in produced]))
+        names = [t.name for t in consumed if t is not None], [t.name for t in produced]
+        steps.append(Step(is_convolution, layer.type == trt.LayerType.SOFTMAX, *names))
     # These change a tensor's type, and a precision would also set their input's. Before 8.6, a cast is an IDENTITY.
     kinds = ("IDENTITY", "CAST", "QUANTIZE", "DEQUANTIZE")
     converters = [getattr(trt.LayerType, kind) for kind in kinds if hasattr(trt.LayerType, kind)]

@@ -12,6 +12,7 @@ import numpy as np
 from .draw import annotate
 from .errors import UserError
 from .images import write_image
+from .panels import Panels
 from .sources import Frame
 
 SYNC_S = 0.5
@@ -63,16 +64,18 @@ class Pictures:
     """Annotated copies: an image for each still, and a video for each video or stream.
 
     A stream goes into an AVI file, which unlike MP4 still plays if the power is cut before it is closed.
+    `extend` makes a larger picture from a frame and its annotated copy.
     """
 
-    def __init__(self, folder: Path, names: Sequence[str]) -> None:
-        self._folder, self._names = folder, names
+    def __init__(self, folder: Path, names: Sequence[str], extend: Optional[Panels] = None) -> None:
+        self._folder, self._names, self._extend = folder, names, extend
         self._video: Any = None
         self._video_path: Optional[Path] = None
 
     def add(self, frame: Frame, detections: np.ndarray, ids: Optional[np.ndarray] = None) -> None:
         path = self._folder / frame.output
         picture = annotate(frame.image, detections, self._names, None if ids is None else ids.tolist())
+        picture = self._extend(frame.image, picture) if self._extend else picture
         if path != self._video_path and path.exists() and Path(frame.source).exists() and path.samefile(frame.source):
             raise UserError(f"The annotated copy would replace {frame.source}. Choose another project= or name=.")
         if frame.fps is None:

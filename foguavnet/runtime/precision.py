@@ -11,33 +11,43 @@ class Step(NamedTuple):
     """A node of an ONNX graph, or a layer of a TensorRT network."""
 
     is_convolution: bool
+    is_softmax: bool
     inputs: Sequence[str]
     outputs: Sequence[str]
 
 
 def stays_fp32(steps: Sequence[Step], graph_inputs: Sequence[str]) -> List[bool]:
-    """For steps in running order: FP16 is used from the first convolutions to the last, and nowhere else.
+    """For steps in running order: FP16 is used from the first convolutions to the last, except around attention.
 
     Before them, fog leaves a few grey levels of signal on a bright veil. After them comes box decoding, and FP16
-    resolves only half a pixel at 600.
+    resolves only half a pixel at 600. Attention and its LayerNorms multiply activations together, which overflows.
     """
-    unconvolved = set(graph_inputs)
-    before = []
-    for step in steps:
-        before.append(not step.is_convolution and not unconvolved.isdisjoint(step.inputs))
-        if before[-1]:
-            unconvolved.update(step.outputs)
+    early = _spread(steps, graph_inputs)
+    backwards = [step._replace(inputs=step.outputs, outputs=step.inputs) for step in reversed(steps)]
     convolved_later: Set[str] = set()
-    after = []
+    late = []
     for step in reversed(steps):
-        after.append(not step.is_convolution and convolved_later.isdisjoint(step.outputs))
-        if not after[-1]:
+        late.append(not step.is_convolution and convolved_later.isdisjoint(step.outputs))
+        if not late[-1]:
             convolved_later.update(step.inputs)
-    return [first or last for first, last in zip(before, reversed(after))]
+    return [any(reasons) for reasons in zip(early, reversed(_spread(backwards, [])), reversed(late))]
+
+
+def _spread(steps: Sequence[Step], tensors: Sequence[str]) -> List[bool]:
+    """Each softmax, and the steps that follow from one or from `tensors` with no convolution between."""
+    reached, found = set(tensors), []
+    for step in steps:
+        found.append(step.is_softmax or (not step.is_convolution and not reached.isdisjoint(step.inputs)))
+        if found[-1]:
+            reached.update(step.outputs)
+    return found
 
 
 def onnx_stays_fp32(graph: Any) -> List[bool]:
-    steps = [Step(node.op_type in ("Conv", "ConvTranspose"), node.input, node.output) for node in graph.node]
+    steps = [
+        Step(node.op_type in ("Conv", "ConvTranspose"), node.op_type == "Softmax", node.input, node.output)
+        for node in graph.node
+    ]
     return stays_fp32(steps, [value.name for value in graph.input])
 
 

@@ -16,6 +16,7 @@ from .errors import log
 from .files import new_run
 from .options import Args
 from .outputs import DetectionLog, Pictures
+from .panels import Panels
 from .pipeline import detect_frames
 from .progress import Progress
 from .sources import Frame, open_source
@@ -41,6 +42,7 @@ class Prediction:
         self.detector = detector_from(args, backend, conf=min(args.conf, LOW_CONF) if track else args.conf)
         if track:
             class_limits(args, self.names)
+        self.panels = Panels(self.detector) if not track and args.visualize else None
         self.source = open_source(args.source, args.vid_stride)
         self.folder: Optional[Path] = new_run(args.project, args.name, args.exist_ok) if write else None
         if self.folder:
@@ -51,6 +53,9 @@ class Prediction:
             writers: List[Any] = []
             if self.folder:
                 writers.append(stack.enter_context(closing(DetectionLog(self.folder / "detections.jsonl", self.names))))
+                if self.panels:
+                    panels = Pictures(self.folder / "visualize", self.names, self.panels)
+                    writers.append(stack.enter_context(closing(panels)))
                 if self.args.save:
                     writers.append(stack.enter_context(closing(Pictures(self.folder, self.names))))
             session = (

@@ -1,12 +1,14 @@
 """Optimisers and the learning-rate schedule. What the recipe names is what runs."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from foguavnet.families.objective import Objective
+from foguavnet.nn.blocks import PlainConv
+from foguavnet.nn.resnet import ResNetStage
 from foguavnet.runtime.options import Args
 
 
@@ -22,8 +24,8 @@ class Muon(torch.optim.Optimizer):
     `torch.optim.Muon` takes matrices only, not convolution kernels.
     """
 
-    def __init__(self, params: Iterable[Tensor], lr: float, momentum: float, weight_decay: float) -> None:
-        super().__init__(params, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
+    def __init__(self, groups: list[dict[str, Any]], lr: float, momentum: float) -> None:
+        super().__init__(groups, {"lr": lr, "momentum": momentum})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -47,30 +49,48 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     return x.to(matrix.dtype)
 
 
-def build_optimizers(model: nn.Module, args: Args) -> list[torch.optim.Optimizer]:
-    """Biases and normalisation weights never decay. Muon takes the hidden kernels, and leaves the rest to AdamW."""
-    hidden: list[Tensor] = []
-    decayed: list[Tensor] = []
-    free: list[Tensor] = []
-    for module in model.modules():
+def build_optimizers(objective: Objective, args: Args) -> list[torch.optim.Optimizer]:
+    """Biases and normalisation weights never decay. Muon takes the hidden kernels, and leaves the rest to AdamW.
+
+    A group's "share" is its part of the learning rate.
+    """
+    layers = objective.model.model
+    backbone = set(layers[: len(objective.model.yaml["backbone"])].modules())
+    # On a CPU, orthogonalising a ResNet's large kernels would take as long as the step.
+    resnet = {module for layer in layers if isinstance(layer, ResNetStage) for module in layer.modules()}
+    found: dict[str, dict[float, list[Tensor]]] = {kind: {1.0: []} for kind in ("decayed", "free", "hidden")}
+    for module in objective.modules():
         for parameter in module.parameters(recurse=False):
             if parameter.requires_grad:
-                is_hidden = (
-                    parameter.ndim == 4 and min(parameter.shape[:2]) >= 8 and getattr(module, "bias", None) is None
-                )
-                (hidden if is_hidden and args.optimizer == "Muon" else decayed if parameter.ndim > 1 else free).append(
-                    parameter
-                )
-    groups = [{"params": decayed, "weight_decay": args.weight_decay}, {"params": free, "weight_decay": 0.0}]
+                hidden = args.optimizer == "Muon" and module not in resnet and _is_hidden(module, parameter)
+                kind = "hidden" if hidden else "decayed" if parameter.ndim > 1 else "free"
+                found[kind].setdefault(args.backbone_lr if module in backbone else 1.0, []).append(parameter)
+
+    def groups(kind: str, decay: float) -> list[dict[str, Any]]:
+        return [{"params": part, "weight_decay": decay, "share": share} for share, part in found[kind].items()]
+
+    plain = groups("decayed", args.weight_decay) + groups("free", 0.0)
     if args.optimizer == "SGD":
-        return [torch.optim.SGD(groups, args.lr0, momentum=args.momentum, nesterov=args.momentum > 0)]
+        return [torch.optim.SGD(plain, args.lr0, momentum=args.momentum, nesterov=args.momentum > 0)]
     adam = torch.optim.Adam if args.optimizer == "Adam" else torch.optim.AdamW
-    rest = adam(groups, args.lr0, betas=(args.momentum, 0.999), foreach=True)
-    return [rest, Muon(hidden, args.lr0, args.momentum, args.weight_decay)] if hidden else [rest]
+    optimizers: list[torch.optim.Optimizer] = [adam(plain, args.lr0, betas=(args.momentum, 0.999), foreach=True)]
+    if any(found["hidden"].values()):
+        optimizers.append(Muon(groups("hidden", args.weight_decay), args.lr0, args.momentum))
+    return optimizers
+
+
+def _is_hidden(module: nn.Module, weight: Tensor) -> bool:
+    """Not a network's first or last layer, nor a depthwise one."""
+    if isinstance(module, nn.Linear | nn.MultiheadAttention):
+        return weight.ndim == 2 and min(weight.shape) >= 64
+    inner = isinstance(module, PlainConv) or getattr(module, "bias", None) is None
+    return inner and weight.ndim == 4 and min(weight.shape[:2]) >= 8
 
 
 def learning_rate(args: Args, progress: float, epochs_done: float) -> float:
     """A linear warm-up, over a fifth of the run at most, times a decay from lr0 to lr0 × lrf. `progress` is 0 to 1."""
     warm = min(1.0, max(epochs_done / args.warmup_epochs, progress * 5)) if args.warmup_epochs else 1.0
+    if args.lr_steps:
+        return args.lr0 * warm * 0.1 ** sum(epochs_done > epoch for epoch in args.lr_steps)
     left = (1 + math.cos(math.pi * progress)) / 2 if args.cos_lr else 1 - progress
     return args.lr0 * warm * (args.lrf + (1 - args.lrf) * left)

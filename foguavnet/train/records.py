@@ -3,21 +3,38 @@
 import csv
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import yaml
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from foguavnet.data.depth import KINDS
 from foguavnet.runtime import boxes as geometry
 from foguavnet.runtime.draw import annotate, sheet
 from foguavnet.runtime.files import staged
 from foguavnet.runtime.images import write_image
+from foguavnet.runtime.options import Args
 
 
 def describe(row: dict[str, float]) -> str:
     return "  ".join(
         f"{name} {value:.4g}" if abs(value) < 1000 else f"{name} {value:.0f}" for name, value in row.items()
     )
+
+
+def as_recipe(args: Args) -> dict[str, Any]:
+    """Makes the paths in `args` absolute first, so that the run resumes from any working directory."""
+    for key in ("data", "path", "depth", "target"):
+        if isinstance(value := getattr(args, key), str) and value not in ("synthetic", *KINDS) and Path(value).exists():
+            setattr(args, key, str(Path(value).absolute()))
+    return {key: value for key, value in vars(args).items() if key not in ("cfg", "resume", "exist_ok")}
+
+
+def write_recipe(path: Path, recipe: dict[str, Any]) -> None:
+    with staged(path) as draft:
+        draft.write_text(yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
 def write_history(folder: Path, history: list[dict[str, float]], plot: bool) -> None:

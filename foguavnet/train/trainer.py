@@ -2,36 +2,30 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import psutil
 import torch
 from torch import Tensor, nn
 
 from foguavnet import checkpoint
-from foguavnet.bridge.loss import IgnoringLoss
-from foguavnet.checkpoint import DetectionModel
-from foguavnet.data.sample import Sample, Split
-from foguavnet.data.weather import Weather
-from foguavnet.data.windows import Augmentation, Key, Windows, collate
+from foguavnet.data.windows import Domain, Key, collate
 from foguavnet.evaluate.inference import measure, scoring_detector
+from foguavnet.families.objective import Objective
 from foguavnet.models import TorchBackend, stride_of, to_input
 from foguavnet.runtime.errors import UserError, log
-from foguavnet.runtime.letterbox import input_shape, round_up
 from foguavnet.runtime.options import Args
 from foguavnet.runtime.progress import Progress
 from foguavnet.train import records
+from foguavnet.train.inputs import Data, make_domains, usual_input
 from foguavnet.train.optim import build_optimizers, has_fast_bfloat16, learning_rate
 from foguavnet.train.ranks import Ranks
 
 # isort: split
 from ultralytics.utils.torch_utils import ModelEMA
-
-MAX_GRADIENT_NORM = 10.0
 
 
 @dataclass
@@ -46,47 +40,42 @@ class Position:
     history: list[dict[str, float]] = field(default_factory=list)
 
 
-class Data(NamedTuple):
-    train: list[Sample]
-    weather: Weather
-    val: Split | None
-    val_weather: Weather
-
-
 class Trainer:
-    def __init__(self, args: Args, model: DetectionModel, data: Data, folder: Path, ranks: Ranks) -> None:
+    def __init__(self, args: Args, objective: Objective, data: Data, folder: Path, ranks: Ranks) -> None:
         if args.batch % ranks.count:
             raise UserError(f"batch={args.batch} cannot be shared equally among {ranks.count} processes.")
         self.args, self.data, self.folder, self.ranks, self.device = args, data, folder, ranks, ranks.device
         self.at = Position()
 
-        stride = stride_of(model)
-        self.windows = make_windows(args, data.train, data.weather, stride)
+        model, stride = objective.model, stride_of(objective.model)
+        self.domains = make_domains(args, data, stride)
+        self.windows = self.domains.windows[Domain.SOURCE]
         area = math.prod(self.windows.window_hw)
         per_image = args.crops or (max(1, round(self.windows.areas().mean() / area)) if args.crop else 1)
         self.steps_per_epoch = math.ceil(len(data.train) * per_image / args.batch)
 
-        frame_hw = _usual_input(args, data.val.samples if data.val else data.train, stride)
+        frame_hw = usual_input(args, data.val.samples if data.val else data.train, stride)
         model.yaml.update(imgsz=list(frame_hw), padding="edge")
-        model.args = args  # the loss reads its gains here
-        self.model = model.to(self.device, memory_format=torch.channels_last).train()
+        self.model, self.objective = model, objective.train()
+        for part in (model, objective.aids):
+            part.to(self.device, memory_format=torch.channels_last)
         self._freeze()
         self.ema = ModelEMA(self.model)
         self.ema.decay = lambda step: 1 - 1 / (1 + args.ema * step)
-        self.criterion = IgnoringLoss(self.model)
-        self.optimizers = build_optimizers(self.model, args)
+        self.optimizers = build_optimizers(objective, args)
 
         self.precision = _precision(args.amp, self.device)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         if self.precision != torch.float32:
             _keep_in_fp32(self.model.model[0], self.device)
-        self.network = ranks.wrap(self.model)
+        self.network = ranks.wrap(objective)
 
     def state(self) -> dict[str, Any]:
         return {
             "args": vars(self.args),
             "position": asdict(self.at),
             "weights": self.model.state_dict(),
+            "aids": self.objective.aids.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "scaler": self.scaler.state_dict(),
         }
@@ -96,8 +85,10 @@ class Trainer:
         self.at = Position(**state["position"])
         self.ema.updates = self.at.step
         self.model.load_state_dict(state["weights"])
+        self.objective.aids.load_state_dict(state.get("aids", {}))
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
+            groups = zip(optimizer.param_groups, saved["param_groups"], strict=True)
+            optimizer.load_state_dict(saved | {"param_groups": [now | then for now, then in groups]})
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
 
@@ -114,7 +105,7 @@ class Trainer:
             args.workers if args.workers is not None else 0 if self.device.type == "cpu" else _spare_cores(self.ranks)
         )
         loader = torch.utils.data.DataLoader(
-            self.windows,
+            self.domains,
             batch_sampler=self._keys,
             num_workers=workers,
             collate_fn=collate,
@@ -125,6 +116,7 @@ class Trainer:
         finished = False
         while not finished:
             self._keys[:] = self._epoch_keys()
+            torch.manual_seed(hash((args.seed, self.at.epoch, self.ranks.rank)))  # so that resuming draws the same
             row = self._train_epoch(iter(loader))
             self.at.epoch += 1
             finished = self._progress() >= 1
@@ -142,7 +134,7 @@ class Trainer:
         epochs = self.at.epoch / progress if self.at.epoch else math.inf if self.args.time else self.args.epochs
         mosaic = self.at.epoch < epochs - self.args.close_mosaic - 1e-6
         for step in range(self.at.step, self.at.step + self.steps_per_epoch):
-            yield [Key(step * batch + slot, mosaic) for slot in range(self.ranks.rank, batch, self.ranks.count)]
+            yield self.domains.keys(range(step * batch + self.ranks.rank, (step + 1) * batch, self.ranks.count), mosaic)
 
     def _train_epoch(self, batches: Iterator[dict[str, Tensor]]) -> dict[str, float]:
         total = "" if self.args.time else f"/{self.args.epochs}"
@@ -168,17 +160,18 @@ class Trainer:
 
     def _step(self, batch: dict[str, Tensor], rate: float) -> dict[str, Tensor]:
         batch = {key: value.to(self.device, non_blocking=True) for key, value in batch.items()}
+        batch |= {"input": to_input(batch["img"]), "step": torch.tensor(self.at.step)}
         with torch.autocast(self.device.type, self.precision, enabled=self.precision != torch.float32):
-            predictions = self.network(to_input(batch["img"]))
-        loss, terms = self.criterion(predictions, batch)
-        self.scaler.scale(loss.sum() * self.ranks.count).backward()  # a sum over the batch, which DDP would average
+            predictions = self.network(batch)
+        loss, terms = self.objective.loss(predictions, batch)
+        self.scaler.scale(loss * (self.ranks.count if self.objective.sums_over_batch else 1)).backward()  # DDP averages
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
-        norm = nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)
+        norm = nn.utils.clip_grad_norm_(self.objective.parameters(), self.args.max_grad_norm)
         overflow = self.scaler.is_enabled() and not norm.isfinite()  # all the optimisers skip the step, or none
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group["share"]
             if not overflow:
                 optimizer.step()
             optimizer.zero_grad()
@@ -220,31 +213,9 @@ class Trainer:
             )
         for layer in self.model.model[: self.args.freeze]:
             layer.requires_grad_(False).eval()
-
-
-def make_windows(args: Args, samples: list[Sample], weather: Weather, stride: int) -> Windows:
-    side = round_up(args.imgsz, stride) if isinstance(args.imgsz, int) else 0
-    input_hw = (side, side) if side else input_shape((), args.imgsz, stride)
-    window_hw = (round_up(args.crop, stride),) * 2 if args.crop else _usual_input(args, samples, stride)
-    augmentation = Augmentation(**{setting.name: getattr(args, setting.name) for setting in fields(Augmentation)})
-    windows = Windows(
-        samples,
-        input_hw,
-        (window_hw[0], window_hw[1]),
-        augmentation,
-        cropped=bool(args.crop),
-        weather=weather,
-        seed=args.seed,
-    )
-    if args.cache and windows.cache_bytes() > psutil.virtual_memory().available / 2:
-        log.warning(f"Not caching: the images need {windows.cache_bytes() / 1e9:.1f} GB, over half the free memory.")
-    elif args.cache:
-        windows.cache()
-    return windows
-
-
-def _usual_input(args: Args, samples: list[Sample], stride: int) -> tuple[int, int]:
-    return Counter(input_shape(sample.size_hw, args.imgsz, stride) for sample in samples).most_common(1)[0][0]
+        for module in self.model.model[: self.args.freeze_bn].modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
 
 
 def _precision(amp: bool, device: torch.device) -> torch.dtype:

@@ -3,11 +3,47 @@
 import re
 from collections import defaultdict
 from difflib import SequenceMatcher
+from pathlib import Path
 
-from torch import nn
+from torch import Tensor, nn
 
+from foguavnet import checkpoint, models
 from foguavnet.checkpoint import DetectionModel
-from foguavnet.runtime.errors import UserError
+from foguavnet.config import find_checkpoint, is_checkpoint, read_model
+from foguavnet.data.names import find
+from foguavnet.nn.resnet import ResNetStage, load_imagenet
+from foguavnet.runtime.errors import UserError, log
+from foguavnet.runtime.options import Args
+
+
+def initial_model(args: Args, names: list[str]) -> DetectionModel:
+    source = models.load(args.model) if is_checkpoint(args.model) else None
+    config = source.yaml if source else read_model(args.model)
+    model = checkpoint.build(config | {"end2end": False}, names)  # inference uses NMS, so one head is enough
+    if hasattr(model.model[-1], "one2one_cv2"):
+        raise UserError(f"{args.model} has an NMS-free head that foguavnet cannot train.")
+    resnet = [layer for layer in model.model if isinstance(layer, ResNetStage)]
+    file = args.pretrained if isinstance(args.pretrained, str) else None
+    if resnet and (not is_checkpoint(file) if file else args.pretrained and not source):
+        _load_resnet(resnet, file)
+    elif file or (source and args.pretrained is not False):
+        log.info(transfer(checkpoint.load(find_checkpoint(file))["model"] if file else source, model))
+    elif resnet and args.pretrained is None:
+        log.warning(f"Starting from random weights. pretrained=True fetches {resnet[0].name}, which learns far sooner.")
+    else:
+        log.info("Starting from random weights")
+    return model
+
+
+def _load_resnet(stages: list[ResNetStage], file: str | None) -> None:
+    log.info(f"Loading the ImageNet weights {stages[0].name} from {file or 'the Hugging Face Hub, or its cache'}")
+    try:
+        load_imagenet(stages, file and str(Path(file).expanduser()))
+    except Exception as error:  # the Hub's client and the file readers fail in many ways
+        cause = (str(error).splitlines() or [type(error).__name__])[0]
+        raise UserError(
+            f"The weights could not be loaded: {cause}\nGive timm's model.safetensors as pretrained=<file>."
+        ) from None
 
 
 def transfer(source: DetectionModel, target: DetectionModel) -> str:
@@ -23,6 +59,8 @@ def transfer(source: DetectionModel, target: DetectionModel) -> str:
     copied = 0
     for old, new in pairs:
         given, needed = source.model[old].state_dict(), target.model[new].state_dict()
+        if target.model[new] is target.model[-1]:
+            given |= _class_rows(given, needed, list(source.names.values()), list(target.names.values()))
         units = defaultdict(list)
         for key in needed:
             units[re.sub(r"((^|\.)(conv|bn))?(^|\.)\w+$", "", key)].append(key)
@@ -43,6 +81,19 @@ def transfer(source: DetectionModel, target: DetectionModel) -> str:
         f"Loaded {copied:,} of {total:,} parameters ({copied / total:.0%}). "
         f"Whole layers: {', '.join(whole) or 'none'}. In part: {', '.join(partly) or 'none'}."
     )
+
+
+def _class_rows(
+    given: dict[str, Tensor], needed: dict[str, Tensor], old: list[str], new: list[str]
+) -> dict[str, Tensor]:
+    """Where the number of classes changes, a head's rows for the classes that both models have, paired by name."""
+    shared = {row: found for row, name in enumerate(new) if (found := find(name, old)) is not None}
+    rows = {}
+    for key in given.keys() & needed.keys() if len(old) != len(new) else ():
+        if given[key].shape == (len(old), *needed[key].shape[1:]) and len(needed[key]) == len(new):
+            rows[key] = needed[key].clone()
+            rows[key][list(shared)] = given[key][list(shared.values())]
+    return rows
 
 
 def _types(model: DetectionModel) -> list[str]:

@@ -36,7 +36,7 @@ def _enum(name, members):
 
 DataType = _enum("DataType", "FLOAT HALF INT8 INT32 BOOL")
 float32, float16, int8, int32 = DataType.FLOAT, DataType.HALF, DataType.INT8, DataType.INT32
-_LAYERS = "CONVOLUTION DECONVOLUTION CONSTANT IDENTITY SHAPE QUANTIZE DEQUANTIZE ELEMENTWISE"
+_LAYERS = "CONVOLUTION DECONVOLUTION CONSTANT IDENTITY SHAPE QUANTIZE DEQUANTIZE SOFTMAX ELEMENTWISE"
 LayerType = _enum("LayerType", _LAYERS + " CAST" * _NAMED)
 _WEAK_FLAGS = " FP16 INT8 OBEY_PRECISION_CONSTRAINTS PREFER_PRECISION_CONSTRAINTS"
 BuilderFlag = _enum("BuilderFlag", "TF32" + _WEAK_FLAGS * _WEAK)
@@ -53,6 +53,7 @@ _KINDS = {
     "Constant": LayerType.CONSTANT,
     "Identity": LayerType.IDENTITY,
     "Cast": LayerType.CAST if _NAMED else LayerType.IDENTITY,
+    "Softmax": LayerType.SOFTMAX,
     "Shape": LayerType.SHAPE,
     "QuantizeLinear": LayerType.QUANTIZE,
     "DequantizeLinear": LayerType.DEQUANTIZE,

@@ -1,0 +1,3 @@
+# DeCoDet's baseline: the same network without its depth parts.
+base: decodet-r50.yaml
+settings: {MSDP: false, K: 0}

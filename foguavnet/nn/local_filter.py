@@ -1,0 +1,66 @@
+"""Filtering with a kernel of each cell's own, for DCK and CARAFE, without the K²-fold copy that `unfold` makes."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def local_filter(x: Tensor, kernels: Tensor) -> Tensor:
+    """`x` is (B, C, H, W), with zeros around it. `kernels` is (B, G, K², H, W), for G runs of channels."""
+    if torch.onnx.is_in_onnx_export():
+        return by_rows(x, kernels)
+    dtype = torch.promote_types(x.dtype, torch.float32)  # a sum of 49 terms would lose its last bits in bfloat16
+    return _ByTaps.apply(x.to(dtype), kernels.to(dtype)).to(x.dtype)
+
+
+def by_rows(x: Tensor, kernels: Tensor) -> Tensor:
+    """A row of the kernel at a time, which keeps an exported graph small."""
+    batch, groups, taps, height, width = (int(side) for side in kernels.shape)
+    side = math.isqrt(taps)
+    padded = F.pad(x, [side // 2] * 4, value=0.0).reshape(batch * groups, -1, 1, height + side - 1, width + side - 1)
+    shifted = torch.cat([padded[..., dx : dx + width] for dx in range(side)], dim=2)
+    rows = kernels.reshape(batch * groups, 1, taps, height, width).split(side, dim=2)
+    first, *rest = (shifted[..., dy : dy + height, :] * row for dy, row in enumerate(rows))
+    return sum(rest, first).sum(2).reshape(batch, -1, height, width)
+
+
+class _ByTaps(torch.autograd.Function):
+    """Adds up shifted views in place, and keeps only its inputs for the backward pass."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, kernels: Tensor) -> Tensor:
+        grouped, kernels = x.contiguous().unflatten(1, (kernels.shape[1], -1)), kernels.contiguous()
+        ctx.save_for_backward(grouped, kernels)
+        out = torch.zeros_like(grouped)
+        for tap, cells, neighbours in _taps(kernels):
+            out[cells].addcmul_(kernels[:, :, tap, None][cells], grouped[neighbours])
+        return out.flatten(1, 2)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        grouped, kernels = ctx.saved_tensors
+        upstream = upstream.contiguous().view_as(grouped)
+        to_x, to_kernels = torch.zeros_like(grouped), torch.zeros_like(kernels)
+        for tap, cells, neighbours in _taps(kernels):
+            here = upstream[cells]
+            to_x[neighbours].addcmul_(kernels[:, :, tap, None][cells], here)
+            to_kernels[:, :, tap][cells] = (here * grouped[neighbours]).sum(2)
+        return to_x.flatten(1, 2), to_kernels
+
+
+def _taps(kernels: Tensor) -> Iterator[tuple[int, Any, Any]]:
+    """For each tap, the cells whose neighbour lies inside the map, and those neighbours."""
+    taps, height, width = kernels.shape[2:]
+    side = math.isqrt(taps)
+
+    def span(shift: int, length: int) -> slice:
+        return slice(max(shift, 0), length + min(shift, 0))
+
+    for tap in range(taps):
+        dy, dx = tap // side - side // 2, tap % side - side // 2
+        if abs(dy) < height and abs(dx) < width:
+            yield tap, (..., span(-dy, height), span(-dx, width)), (..., span(dy, height), span(dx, width))

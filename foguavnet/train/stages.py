@@ -1,0 +1,82 @@
+"""`foguavnet train`: one run, or several in a row, each from the weights of the one before.
+
+The last stage writes into the run's own folder, and the others into `stage1`, `stage2`... under it.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from foguavnet import checkpoint
+from foguavnet.arguments import TRAIN, train_arguments, train_stages
+from foguavnet.config import is_checkpoint
+from foguavnet.data.dataset import open_dataset
+from foguavnet.runtime.errors import UserError, log
+from foguavnet.runtime.files import new_run
+from foguavnet.runtime.options import Args, resolve
+from foguavnet.train import records
+from foguavnet.train.ranks import launched
+from foguavnet.train.run import changed_on_resume, train_one
+
+PLAN = "stages.yaml"  # a recipe, and what a resumed run goes on with
+LAST = "weights/last.pt"
+
+
+def train(args: Args, given: dict[str, Any]) -> Args:
+    """Returns `save_dir`, `best`, `last` and `failed`, the number of images that could not be read."""
+    stages = train_stages(given)
+    if len(stages) == 1:
+        outcome = train_one(stages[0])
+        (outcome.save_dir / PLAN).unlink(missing_ok=True)  # of a run that exist_ok=True replaced
+        return outcome
+    if launched():
+        raise UserError("Under torchrun, start each stage by itself. device=0,1 runs them all on one machine.")
+    plan = [train_arguments(stage) for stage in stages]
+    for stage in plan:  # a mistake in the last stage must not wait for the others to end
+        open_dataset(stage.data, stage.path)
+    folder = new_run(args.project, args.name, args.exist_ok)
+    for earlier in (folder / LAST, *folder.glob(f"stage*/{LAST}")):  # only with exist_ok=True
+        earlier.unlink(missing_ok=True)
+    records.write_recipe(folder / PLAN, {"stages": [records.as_recipe(stage) for stage in plan]})
+    return _in_turn(stages, folder, False)
+
+
+def resume(args: Args, given: dict[str, Any]) -> Args:
+    last, given = _last_checkpoint(args), given | {"cfg": None}
+    own = last.parent.parent
+    folder = own.parent if own.name.startswith("stage") and (own.parent / PLAN).is_file() else own
+    if not (folder / PLAN).is_file():
+        return train_one(given | {"resume": str(last)})
+    stages = train_stages({"cfg": folder / PLAN})
+    for stage, changed in zip(stages, train_stages(given, len(stages)), strict=True):
+        stage.update(changed_on_resume(resolve(TRAIN, stage), changed))
+    return _in_turn(stages, folder, True)
+
+
+def _in_turn(stages: list[dict[str, Any]], folder: Path, resuming: bool) -> Args:
+    start: dict[str, Any] = {}
+    failed = 0
+    for number, stage in enumerate(stages, 1):
+        final = number == len(stages)
+        own = folder if final else folder / f"stage{number}"
+        log.info(f"Stage {number} of {len(stages)}")
+        if not (resuming and (own / LAST).is_file()):
+            own.mkdir(exist_ok=True)
+            outcome = train_one(stage | start, own)
+            failed += outcome.failed
+        elif final or checkpoint.load(own / LAST)["resume"]:
+            outcome = train_one(changed_on_resume(None, stage) | {"resume": str(own / LAST)})
+            failed += outcome.failed
+        start = {"model": str(own.absolute() / "weights" / "best.pt"), "pretrained": None}
+    return Args(**vars(outcome) | {"failed": failed})
+
+
+def _last_checkpoint(args: Args) -> Path:
+    """`resume=<run or file>`, `resume model=<file>`, or else the newest run under `project`."""
+    named = args.resume if args.resume is not True else args.model if args.model != TRAIN["model"].default else ""
+    if named and (args.resume is not True or is_checkpoint(named)):
+        path = Path(named).expanduser()
+        return path / LAST if path.is_dir() else path
+    runs = [run for run in Path(args.project).expanduser().glob("*") if run.name.startswith(args.name)]
+    if not (found := [path for run in runs for pattern in (LAST, f"stage*/{LAST}") for path in run.glob(pattern)]):
+        raise UserError(f"No run to resume under {Path(args.project) / args.name}*. Give resume=<run folder>.")
+    return max(found, key=lambda path: path.stat().st_mtime)
