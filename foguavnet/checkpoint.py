@@ -11,11 +11,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.hooks import RemovableHandle
 
 import foguavnet.families  # noqa: F401
 from foguavnet.bridge.loading import load_restricted
 from foguavnet.bridge.parser import untrusted_yaml
 from foguavnet.nn.queries import QueryDetect
+from foguavnet.runtime import limits
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.files import staged
 
@@ -32,7 +34,9 @@ def build(config: dict[str, Any], names: list[str] | None = None) -> DetectionMo
     try:
         if any(row[2] == "TorchVision" for row in config["backbone"] + config["head"]):
             raise ValueError("the TorchVision layer downloads weights")
-        with untrusted_yaml():
+        if any(row[1] > limits.REPEATS for row in config["backbone"] + config["head"]):
+            raise ValueError(f"a row is over the limit of {limits.REPEATS} repeats")
+        with untrusted_yaml(), _counting_parameters():
             model = DetectionModel(config, verbose=False)
     except KeyError as error:
         raise UserError(f"The model YAML lacks a key, or names an unknown layer or scale: {error}.") from None
@@ -42,6 +46,19 @@ def build(config: dict[str, Any], names: list[str] | None = None) -> DetectionMo
     if names:
         model.names = dict(enumerate(names))
     return model
+
+
+def _counting_parameters() -> RemovableHandle:
+    """Stops a build that passes the limit, before the weights' memory is touched."""
+    total = 0
+
+    def count(_: object, name: str, parameter: Tensor) -> None:
+        nonlocal total
+        total += 0 if parameter.is_meta else parameter.numel()
+        if total > limits.PARAMETERS:
+            raise ValueError(f"it is over the limit of {limits.PARAMETERS:,} parameters")
+
+    return torch.nn.modules.module.register_module_parameter_registration_hook(count)
 
 
 def require_detector(model: Any, source: str) -> None:
@@ -78,7 +95,10 @@ def save(path: Path, model: DetectionModel, *, half: bool = False, **extras: Any
     """Write aside, then rename, so that `path` always holds a whole checkpoint. `extras` must be plain data."""
     stock_args = {"task": "detect", "imgsz": max(model.yaml.get("imgsz", [640]))}
     with staged(path) as draft, draft.open("wb") as file:
-        torch.serialization.save({"model": _Rebuilt(model, half), "train_args": stock_args, **extras}, file)
+        try:
+            torch.serialization.save({"model": _Rebuilt(model, half), "train_args": stock_args, **extras}, file)
+        except RuntimeError as error:  # raised while it closes the archive after a failed write
+            raise error.__context__ or error from None
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from foguavnet.runtime import limits
 from foguavnet.runtime.errors import UserError, suggest
 from foguavnet.runtime.files import read_text
 
@@ -47,16 +48,41 @@ def find_checkpoint(name: str | None) -> Path:
 
 def read_yaml(path: Path, *, as_text: bool = False) -> dict[str, Any]:
     """Read a YAML mapping, with its top-level keys in lower case. `as_text` keeps `no` and `007` as written."""
+    text = read_text(path, "YAML")
     try:
-        content = yaml.load(read_text(path), yaml.BaseLoader if as_text else yaml.SafeLoader)
+        loader = (yaml.BaseLoader if as_text else yaml.SafeLoader)(text)
+        tree = loader.get_single_node()
+        _require_shallow(tree)
+        content = tree and loader.construct_document(tree)
+    except RecursionError:
+        limit = f"{limits.NESTING} levels of nesting, or {limits.YAML_VALUES:,} values"
+        raise UserError(f"{path}: over the limit of {limit}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(f"{path}:{line}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:  # the latter for a date such as 2020-13-45
         raise UserError(f"{path}: not valid YAML: {error}") from None
     if not isinstance(content, dict):
         raise UserError(f"{path}: expected lines of the form 'key: value'.")
     return tidied(content)
+
+
+def _require_shallow(tree: yaml.Node | None) -> None:
+    """Before aliases are expanded: a few lines of them can stand for billions of values."""
+    level, count = [tree], 0
+    for _ in range(limits.NESTING):
+        holders = [node for node in level if isinstance(node, yaml.CollectionNode)]
+        count += sum(len(node.value) for node in holders)
+        if count > limits.YAML_VALUES:
+            break
+        level = [part for node in holders for item in node.value for part in _pair_or_one(item)]
+        if not level:
+            return
+    raise RecursionError
+
+
+def _pair_or_one(item: Any) -> tuple[yaml.Node, ...]:
+    return item if isinstance(item, tuple) else (item,)
 
 
 def tidied(content: dict[Any, Any]) -> dict[str, Any]:
@@ -87,14 +113,14 @@ def read_extended(path: Path, folder: Path, *, as_text: bool = False, _seen: tup
 def _with_settings(config: dict[str, Any]) -> dict[str, Any]:
     """With each setting's name in the rows replaced by its value, so that a checkpoint holds plain rows."""
 
-    def filled(value: Any, settings: dict[str, Any]) -> Any:
+    def filled(value: Any, names: dict[str, Any]) -> Any:
         if isinstance(value, list):
-            return [filled(part, settings) for part in value]
-        if isinstance(value, str) and value in settings:
-            return filled(settings[value], {name: other for name, other in settings.items() if name != value})
-        return value
+            return [filled(part, names) for part in value]
+        return names.get(value, value) if isinstance(value, str) else value
 
     settings = config.pop("settings", {})
+    single = {name: value for name, value in settings.items() if not isinstance(value, list)}
+    settings |= {name: filled(value, single) for name, value in settings.items() if name not in single}
     return config | {part: filled(config[part], settings) for part in ("backbone", "head") if part in config}
 
 

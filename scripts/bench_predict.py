@@ -1,17 +1,13 @@
 """`foguavnet predict` beside `yolo predict`: frames a second, start-up, memory and the time outside the network."""
 
 import argparse
-import os
 import statistics
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import cv2
-from common import INPUT_HW, YOLO, Targets, network, resized_video, side_by_side, stock_export
+from common import INPUT_HW, YOLO, Cost, Targets, network, resized_video, side_by_side, stock_export, whole_process
 
 from foguavnet import FogUAVNet
 from foguavnet.runtime.backends import open_export
@@ -20,19 +16,9 @@ from foguavnet.runtime.detector import Detector
 FRAMES = 600
 
 
-class Cost(NamedTuple):
-    seconds: float
-    peak_mb: float
-
-
 def predict(command: str, model: Path, source: Path) -> Cost:
-    """One whole process. GNU time reports its memory, as a child of this process would inherit this one's peak."""
-    words = [Path(sys.executable).with_name(command), "predict", f"model={model}", f"source={source}", "save=False"]
-    words += ["imgsz=384,640", "iou=0.7", "device=cpu", *(["verbose=False"] if command == "yolo" else [])]
-    timed = ["time", "--format=%e %M", *words]
-    done = subprocess.run(timed, cwd=source.parent, capture_output=True, text=True, check=True)
-    seconds, kilobytes = done.stderr.split()[-2:]
-    return Cost(float(seconds), int(kilobytes) / 1024)
+    words = ["predict", f"model={model}", f"source={source}", "save=False", "imgsz=384,640", "iou=0.7", "device=cpu"]
+    return whole_process(command, [*words, *(["verbose=False"] if command == "yolo" else [])], source.parent)
 
 
 def frames_a_second(command: str, model: Path, long: Path, short: Path) -> float:
@@ -126,7 +112,6 @@ if __name__ == "__main__":
     parser.add_argument("--data", help="a dataset's folder, to time INT8 exports too")
     parser.add_argument("--only", choices=["speed", "overhead"])
     arguments, results = parser.parse_args(), Targets()
-    del os.environ["OMP_NUM_THREADS"]  # each command chooses its own, as it does for a user
     with TemporaryDirectory() as scratch:
         yolo26n = stock_export(arguments.yolo, Path(scratch))
         for part in (speed, overhead):

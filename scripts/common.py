@@ -1,11 +1,14 @@
 """What the benchmark scripts share. Run them on an idle machine, after `pip install -e ".[bench]"`."""
 
 import logging
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -40,6 +43,22 @@ def side_by_side(jobs: dict[str, Callable[[], Any]], repeats: int = 15, rounds: 
                 job()
                 times[name].append((time.perf_counter() - start) * 1000)
     return {name: statistics.median(values) for name, values in times.items()}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+def whole_process(command: str, words: list[str], folder: Path) -> Cost:
+    """GNU time reports its memory, as a child of this process would inherit this one's peak."""
+    timed = ["time", "--format=%e %M", Path(sys.executable).with_name(command), *words]
+    own_threads = {key: value for key, value in os.environ.items() if key != "OMP_NUM_THREADS"}  # as for a user
+    done = subprocess.run(timed, cwd=folder, env=own_threads, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"{command} {' '.join(words)} failed:\n{done.stderr[-2000:]}")
+    seconds, kilobytes = done.stderr.split()[-2:]
+    return Cost(float(seconds), int(kilobytes) / 1024)
 
 
 def network(path: Path) -> Callable[[], Any]:

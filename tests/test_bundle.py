@@ -21,6 +21,7 @@ from foguavnet.data.synthetic import render
 from foguavnet.export import nano
 
 BOARD_PYTHON = ROOT / ".venv-board" / "bin" / "python"
+PYTHON = BOARD_PYTHON if BOARD_PYTHON.exists() else sys.executable
 NANO = {"PYTHONPATH": str(ROOT / "tests" / "doubles"), "DOUBLE_TENSORRT": "8.2", "LC_ALL": "C"}
 
 
@@ -32,8 +33,7 @@ def bundle(trained, tmp_path_factory):
 @pytest.fixture
 def board(bundle, run):
     shutil.copytree(bundle, "bundle")
-    python = BOARD_PYTHON if BOARD_PYTHON.exists() else sys.executable
-    return lambda *words, **settings: run(*words, command=[python, "bundle/foguavnet"], **settings)
+    return lambda *words, **settings: run(*words, command=[PYTHON, "bundle/foguavnet"], **settings)
 
 
 def rows(folder):
@@ -66,6 +66,18 @@ def test_the_bundle_gives_the_full_packages_detections(board, exported, line):
     assert main([*line.split(), f"model={exported}", "source=frames", "name=full"]) == 0
     assert len(rows("runs/full")) > 10
     np.testing.assert_allclose(rows("runs/board"), rows("runs/full"), atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["decodet", "scope"])
+def test_the_other_families_run_in_the_bundle(run, name):
+    model = FogUAVNet(ROOT / "tests" / "stored" / "format1" / f"{name}.pt")
+    model.export(format="jetson", output="bundle")
+    cv2.imwrite("a.png", render(20_001))
+    model.predict("a.png", conf=0, max_det=5, name="full", stream=False)
+    words = ["bundle/foguavnet", "predict", "source=a.png", "conf=0", "max_det=5"]
+    run(*words, "name=board", command=[PYTHON])
+    np.testing.assert_allclose(rows("runs/board"), rows("runs/full"), atol=0.05)
+    assert "TensorRT" in run(*words, command=[PYTHON], env=NANO).stdout
 
 
 def test_a_nano_builds_its_engine_once_and_tracks_a_video(board, video):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from foguavnet import checkpoint, models
-from foguavnet.config import STARTER, WEIGHTS, read_yaml
+from foguavnet.config import STARTER, WEIGHTS, read_model, read_yaml
 from foguavnet.runtime.errors import UserError
 from foguavnet.train.transfer import transfer
 
@@ -62,6 +62,14 @@ def test_yolov8_weights_land_on_the_shifted_layers():
         torch.testing.assert_close(target.model[old - 1].state_dict(), source.model[old].state_dict())
         assert f"{old}→{old - 1}" in report
     torch.testing.assert_close(target.model[7].cv1.state_dict(), source.model[8].cv1.state_dict())
+
+
+def test_classes_keep_their_weights_by_name():
+    source = checkpoint.build(read_model("vfnet-r18.yaml"), ["van", "car", "pedestrian"])
+    target = checkpoint.build(read_model("vfnet-r18.yaml"), ["person", "boat", "Car", "bus", "dog"])
+    transfer(source, target)
+    old, new = (model.model[-1].class_out.weight for model in (source, target))
+    torch.testing.assert_close(new[[0, 2]], old[[2, 1]])
 
 
 def test_weights_of_another_scale_are_refused():

@@ -104,6 +104,7 @@ def test_no_command_connects_to_a_network_or_writes_under_the_dataset(run, datas
         f"export {best} format=jetson {small}",
         f"export {best} format=openvino quantize=8 data={dataset} {small}",
         f"benchmark {best} frames=2 {small}",
+        f"train model=decodet-r18.yaml data={dataset} epochs=1 batch=8 {small}",
         "info",
     ]
     fresh = {"YOLO_CONFIG_DIR": str(Path().absolute())}

@@ -126,6 +126,19 @@ def test_simulated_fp16_keeps_boxes_and_scores_in_dense_fog(exported):
     assert np.abs(full - half)[4:].max() < 0.02
 
 
+def test_layer_norm_stays_fp32_where_fp16_would_overflow():
+    """Activations of a few hundred fit in FP16, and their squares do not."""
+    model = models.load(lively("da-rtdetr-r18.yaml").model)
+    model.model[5].bn.weight.data *= 400
+    graph = trace(model, models.card_of(model, (96, 160)))
+    onnx.save(graph, "full.onnx")
+    onnx.save(simulate_fp16(graph), "half.onnx")
+    full, half = (
+        next(open_export(Path(name), "cpu").run([render(0)[:96, :160]])) for name in ("full.onnx", "half.onnx")
+    )
+    assert np.median(np.abs(full[:, None] - half)[..., :4].max(2).min(1)) < 0.2
+
+
 @needs_rtx
 @pytest.mark.parametrize(
     "name", ["fog-uavnet-n.yaml", "fog-uavnet-edge.yaml", "decodet-r18.yaml", "scope-da-rtdetr-r18.yaml"]

@@ -88,6 +88,9 @@ LAYOUTS = {
     "hazydet-real": ("test", {"RDDTS/test/a.png": None, "RDDTS/test_real.json": coco(CAR)}),
     "tricross-d2d": ("val", {"Target_val/images/a.png": None, "Target_val/labels/a.txt": "0 .125 .35 .15 .3"}),
 }
+for factor in ("scene", "view", "weather"):
+    lists = {f"cross-{factor}/val.txt": "Target_val/images/a.png"}
+    LAYOUTS[f"tricross-{factor}"] = ("val", LAYOUTS["tricross-d2d"][1] | lists)
 
 
 @pytest.mark.parametrize("name", shipped(DATASETS))
@@ -95,9 +98,9 @@ def test_each_shipped_dataset_is_read_by_name_and_from_its_root(name):
     split, files = LAYOUTS[name]
     with pytest.raises(UserError, match="needs path="):
         open_dataset(name)
-    expected = ("UAV" if name == "tricross-d2d" else "car", 10, 20, 30, False)
+    expected = ("UAV" if "tricross" in name else "car", 10, 20, 30, False)
     assert rows_of(open_dataset(name, write("root", files)), split) == [expected]
-    if name != "tricross-d2d":  # YOLO labels do not name their classes
+    if "tricross" not in name:  # YOLO labels do not name their classes
         found = open_dataset("root")
         assert rows_of(found, next(iter(found.readers)))[0][1:] == expected[1:]
 

@@ -62,6 +62,16 @@ def test_the_recipes_optimiser_and_rate_are_used_unless_overridden():
     assert [learning_rate(args, *at) for at in [(0, 1.5), (0, 3), (1, 200)]] == pytest.approx([0.005, 0.01, 0.0001])
 
 
+def test_hazydets_rate_falls_in_steps_and_a_backbone_takes_its_share():
+    args = train_arguments({"cfg": "hazydet", "backbone_lr": 0.1})
+    rates = [learning_rate(args, epochs / 12, epochs) for epochs in (8, 8.01, 11.01)]
+    assert rates == pytest.approx([0.0025, 0.00025, 0.000025])
+    model = models.load("fog-uavnet-edge.yaml")
+    (optimizer,) = build_optimizers(Objective(model, args), args)
+    slow = {parameter for group in optimizer.param_groups if group["share"] == 0.1 for parameter in group["params"]}
+    assert slow == set(model.model[:10].parameters())
+
+
 def test_muons_update_is_near_the_polar_factor():
     matrix = torch.randn(16, 40, generator=torch.Generator().manual_seed(0))
     u, _, v = torch.linalg.svd(matrix, full_matrices=False)

@@ -17,20 +17,22 @@ from foguavnet.runtime.files import read_text
 def is_coco(file: Path) -> bool:
     if file.suffix.lower() != ".json":
         return False
-    text = read_text(file)
+    text = read_text(file, "JSON")
     return '"images"' in text and '"categories"' in text
 
 
 def read_coco(file: Path, folder: Path, vocabulary: Vocabulary) -> Split:
     """Categories count by name, never by id. Images are looked for under `folder`."""
     try:
-        content = json.loads(read_text(file))
+        content = json.loads(read_text(file, "JSON"))
         categories = {str(category["id"]): str(category["name"]).strip() for category in content["categories"]}
         images = {str(image["id"]): (image, str(image["file_name"])) for image in content["images"]}
         annotations = list(content.get("annotations", []))
     except json.JSONDecodeError as error:
         raise UserError(f"{file}:{error.lineno}: not valid JSON: {error.msg}.") from None
-    except (KeyError, TypeError, RecursionError) as error:
+    except RecursionError:
+        raise UserError(f"{file} is not a COCO file: it is nested too deeply.") from None
+    except (KeyError, TypeError) as error:
         raise UserError(f"{file} is not a COCO file: it lacks {error}.") from None
     if len(images) < len(content["images"]):
         raise UserError(f"{file}: two images have the same id.")

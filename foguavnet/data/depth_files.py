@@ -12,6 +12,7 @@ from foguavnet.data.layout import locate, walk
 from foguavnet.fog.depth import FARTHEST_M
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.files import read_text
+from foguavnet.runtime.limits import require_small
 
 PNG_METRES = 1 / 256  # KITTI's convention, which reaches 256 m
 
@@ -23,12 +24,13 @@ class DepthFile:
 
     def read(self) -> np.ndarray:
         """Metres, and NaN where the file has 0 or no value."""
+        require_small(self.path, "image")
         try:
             if self.path.suffix.lower() == ".npy":
                 values = np.atleast_2d(np.load(self.path).squeeze())
             else:
                 values = cv2.imdecode(np.fromfile(self.path, np.uint8), cv2.IMREAD_UNCHANGED)
-        except (OSError, ValueError, EOFError, cv2.error):
+        except (OSError, ValueError, EOFError, MemoryError, cv2.error):
             values = None
         if values is None or values.ndim != 2 or values.dtype == np.uint8 or values.dtype.kind not in "fiu":
             raise UserError(f"{self.path}: a depth file is a one-channel 16-bit PNG, or a 2-D NPY array of metres.")

@@ -1,5 +1,6 @@
 """The one type that every reader returns."""
 
+import warnings
 import zlib
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
@@ -12,6 +13,9 @@ from PIL import ExifTags, Image
 from foguavnet.data.depth_files import DepthFile
 from foguavnet.runtime.errors import UserError, log
 from foguavnet.runtime.images import read_image
+
+# Pillow refuses a header of over 178 megapixels, and warns from half of that, which survey cameras reach.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL.Image")
 
 # A negative label marks a box that is neither an object nor background.
 IGNORED = -1  # a region with unlabelled objects of any class
@@ -160,7 +164,7 @@ def image_size(path: Path) -> tuple[int, int]:
             # Only where the header has EXIF: to look for it in a PNG, Pillow decodes the pixels.
             turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
     except Image.DecompressionBombError:
-        raise UserError(f"{path}: too many pixels.") from None
+        raise UserError(f"{path}: over the limit of 178 megapixels for a dataset's images.") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise UserError(f"{path}: {getattr(error, 'strerror', None) or 'not a readable image'}.") from None
     return (width, height) if turned else (height, width)

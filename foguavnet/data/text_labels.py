@@ -23,7 +23,7 @@ NUMBERED_NAMES = {  # the formats that fix what each number means
 Box = tuple[float, float, float, float]
 Parser = Callable[[list[float], tuple[int, int]], tuple[int | None, Box]]  # raises ValueError with the reason
 
-_DECIMAL_COMMAS = re.compile(r"(?=.*\d,\d)[^.]*\d[;\s]+-?\d[^.]*")
+_COMMA_IN_NUMBER, _OTHER_SEPARATOR = re.compile(r"\d,\d"), re.compile(r"\d[;\s]+-?\d")
 _EMPTY_FIELD = re.compile(r"(^|[,;])\s*[,;]\s*[^,;\s]")
 
 
@@ -35,7 +35,8 @@ def numbers(line: str) -> list[float]:
         line = line.partition("#")[0].replace('"', "")
         if _EMPTY_FIELD.search(line):  # skipping it would move every later value to another column
             raise ValueError("a field is empty") from None
-        line = line.replace(",", "." if _DECIMAL_COMMAS.fullmatch(line) else " ").replace(";", " ")
+        decimal_commas = "." not in line and _COMMA_IN_NUMBER.search(line) and _OTHER_SEPARATOR.search(line)
+        line = line.replace(",", "." if decimal_commas else " ").replace(";", " ")
         try:
             values = [float(field) for field in line.split()]
         except ValueError:

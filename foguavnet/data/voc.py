@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from foguavnet.data.names import Vocabulary
 from foguavnet.data.sample import Row, Split, ignored_as, image_size
+from foguavnet.runtime import limits
 from foguavnet.runtime.errors import UserError
 
 LINE = "{}line"  # an attribute name that no XML file can have
@@ -40,10 +41,19 @@ def read_voc(images: list[Path], find: Callable[[Path], Path | None], vocabulary
 
 def _parse(file: Path) -> ElementTree.Element:
     """A tree with lower-case tags, whose elements know their lines."""
-    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
-    parser.StartElementHandler = lambda tag, _: builder.start(tag.lower(), {LINE: str(parser.CurrentLineNumber)})
-    parser.EndElementHandler = lambda tag: builder.end(tag.lower())
-    parser.CharacterDataHandler = builder.data
+    builder, parser, parents = ElementTree.TreeBuilder(), expat.ParserCreate(), []
+
+    def start(tag: str, _: object) -> None:
+        parents.append(builder.start(tag.lower(), {LINE: str(parser.CurrentLineNumber)}))
+        if len(parents) > limits.NESTING:
+            raise ValueError(f"over the limit of {limits.NESTING} levels of nesting")
+
+    def refuse_entity(*_: object) -> None:
+        raise ValueError("it declares an entity, which could expand without limit")
+
+    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: builder.end(parents.pop().tag)
+    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse_entity
+    limits.require_small(file, "XML")
     try:
         parser.Parse(file.read_bytes(), True)
     except (expat.ExpatError, LookupError, ValueError) as error:

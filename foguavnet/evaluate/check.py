@@ -22,6 +22,7 @@ PICTURES = 9
 def check_dataset(args: Args) -> dict[str, Any]:
     dataset = open_dataset(args.data, args.path)
     splits = {name: dataset.read(name, labelled=False) for name in dataset.readers}
+    splits |= {"target": dataset.target(False)} if dataset.target else {}
     if not any(split.samples or split.problems for split in splits.values()):
         raise UserError(f"{dataset.name} has no images.")
     folder, duplicates, counts = new_run(args.project, args.name, args.exist_ok), Duplicates(), {}

@@ -41,7 +41,7 @@ class _ByTaps(torch.autograd.Function):
         return out.flatten(1, 2)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
         grouped, kernels = ctx.saved_tensors
         upstream = upstream.contiguous().view_as(grouped)
         to_x, to_kernels = torch.zeros_like(grouped), torch.zeros_like(kernels)

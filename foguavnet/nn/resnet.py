@@ -33,7 +33,7 @@ class ResNetStage(nn.Module):
             raise ValueError(f"ResNetStage takes a timm model's name and a stage from 0 to 4, not {name} and {stage}")
         with torch.device("meta"):
             network: Any = timm.create_model(name, norm_layer=_BatchNorm)
-        if not isinstance(network, timm.models.ResNet) or network.feature_info[stage]["num_chs"] != c2:
+        if type(network).__name__ != "ResNet" or network.feature_info[stage]["num_chs"] != c2:
             raise ValueError(f"{name} is not a ResNet with {c2} channels at stage {stage}")
         self.name, self.stage, self.defog = name, stage, Defog() if defog else None
         self.body = self._part(network).to_empty(device="cpu")

@@ -44,6 +44,9 @@ def main(commands: Dict[str, Command], argv: Optional[Sequence[str]] = None) -> 
     except (UserError, OSError) as error:
         log.error(error)
         return 2
+    except MemoryError:
+        log.error("Out of memory.")
+        return 2
     except KeyboardInterrupt:
         log.error("Interrupted.")
         return 130

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Iterator, Optional
 
 from .errors import UserError
+from .limits import require_small
 
 
 def absolute(path: Path) -> Path:
@@ -17,7 +18,8 @@ def absolute(path: Path) -> Path:
     return Path(os.path.abspath(str(path)))  # noqa: PTH100
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, kind: str = "text") -> str:
+    require_small(path, kind)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -37,6 +39,10 @@ def staged(target: Path) -> Iterator[Path]:
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno and not error.filename:  # as when the disk is full
+            error.filename = str(target)
+        raise
     finally:
         shutil.rmtree(str(folder))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from . import limits
 from .errors import UserError
 
 IMAGE_SUFFIXES = frozenset((".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"))
@@ -18,11 +19,16 @@ def is_image(path: Path) -> bool:
 def read_image(path: Path) -> np.ndarray:
     """Return (H, W, 3) uint8 BGR, turned upright by its EXIF orientation."""
     try:
+        limits.require_small(path, "image")
         data = np.frombuffer(path.read_bytes(), np.uint8)
         image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH) if data.size else None
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}.") from None
-    except cv2.error:
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise UserError(f"{path}: over the limit of {limits.PIXELS // 10**6} megapixels.") from None
+        if "Insufficient memory" in str(error):
+            raise UserError(f"{path}: too large for this machine's memory.") from None
         image = None
     if image is None:
         raise UserError(f"{path}: not a readable image (empty, cut short or of another format).")

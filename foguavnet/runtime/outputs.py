@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import threading
 from pathlib import Path
 from typing import Any, Optional, Sequence
@@ -99,3 +100,6 @@ class Pictures:
     def close(self) -> None:
         if self._video is not None:
             self._video.release()
+            self._video = None
+            if not shutil.disk_usage(str(self._folder)).free:  # OpenCV's writer does not report it
+                raise UserError(f"No space left on device: {self._video_path} is cut short.")

@@ -47,6 +47,8 @@ def train_one(given: dict[str, Any], folder: Path | None = None) -> Args:
         log.setLevel(logging.ERROR)
     try:
         return _train(args, saved, folder, ranks)
+    except torch.OutOfMemoryError:
+        raise UserError(f"{ranks.device} ran out of memory. Lower batch=, imgsz= or crop=.") from None
     finally:
         ranks.close()
 

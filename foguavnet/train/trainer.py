@@ -57,8 +57,8 @@ class Trainer:
         frame_hw = usual_input(args, data.val.samples if data.val else data.train, stride)
         model.yaml.update(imgsz=list(frame_hw), padding="edge")
         self.model, self.objective = model, objective.train()
-        for part in (model, objective.aids):
-            part.to(self.device, memory_format=torch.channels_last)
+        for part in (model, objective.aids):  # Ultralytics moves its strides only when the model itself is moved
+            part.to(self.device).to(memory_format=torch.channels_last)
         self._freeze()
         self.ema = ModelEMA(self.model)
         self.ema.decay = lambda step: 1 - 1 / (1 + args.ema * step)
@@ -148,7 +148,8 @@ class Trainer:
             sums = {name: sums.get(name, 0) + term for name, term in self._step(batch, rate).items()}
             if count % 10 == 0 or count == self.steps_per_epoch or done >= 1:  # reading a loss makes a GPU wait
                 losses = {name: value.item() / count for name, value in sums.items()}
-                if not math.isfinite(sum(losses.values())):
+                last = count == self.steps_per_epoch or done >= 1  # a save follows, and no loss has seen these weights
+                if not math.isfinite(sum(losses.values())) or (last and not _is_finite(self.model)):
                     raise UserError(
                         f"The loss became NaN in epoch {self.at.epoch + 1}. The checkpoints from before it are intact. "
                         "Lower lr0=, or try amp=False."
@@ -216,6 +217,10 @@ class Trainer:
         for module in self.model.model[: self.args.freeze_bn].modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.eval()
+
+
+def _is_finite(model: nn.Module) -> bool:
+    return bool(torch.stack([parameter.isfinite().all() for parameter in model.parameters()]).all())
 
 
 def _precision(amp: bool, device: torch.device) -> torch.dtype:

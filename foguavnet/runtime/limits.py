@@ -1,0 +1,17 @@
+"""Input beyond these is refused before it is read. docs/limits.md states them."""
+
+from pathlib import Path
+
+from .errors import UserError
+
+PIXELS = 500 * 10**6
+MEGABYTES = {"image": 2000, "JSON": 2000, "text": 64, "XML": 16, "YAML": 1}
+NESTING = 32  # of YAML and XML
+YAML_VALUES = 200000  # with aliases expanded
+PARAMETERS, REPEATS = 500 * 10**6, 100  # of a model YAML
+
+
+def require_small(path: Path, kind: str) -> None:
+    size = path.stat().st_size / 1e6
+    if size > MEGABYTES[kind]:
+        raise UserError(f"{path}: {size:.1f} MB is over the limit of {MEGABYTES[kind]} MB for {kind} files.")

@@ -1,0 +1,48 @@
+activation: nn.ReLU(inplace=True)
+backbone:
+- - -1
+  - 1
+  - Defog
+  - []
+- - -1
+  - 1
+  - Conv
+  - - 8
+    - 3
+    - 2
+- - -1
+  - 1
+  - Conv
+  - - 8
+    - 3
+    - 2
+- - -1
+  - 1
+  - Conv
+  - - 8
+    - 3
+    - 2
+- - -1
+  - 1
+  - Conv
+  - - 8
+    - 3
+    - 2
+- - -1
+  - 1
+  - Residual
+  - - 8
+head:
+- - - -1
+    - 3
+  - 1
+  - UpsampleAdd
+  - - 2
+- - - 6
+    - 5
+  - 1
+  - SubpixelDetect
+  - - nc
+    - - 2
+      - 1
+nc: 3
