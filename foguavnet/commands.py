@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from foguavnet import arguments, config
 from foguavnet.runtime.errors import UserError, log
+from foguavnet.runtime.files import user_path
 from foguavnet.runtime.options import Args, resolve, words
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def require_model(model: str | None) -> None:
         config.find_checkpoint(model)
     elif not is_export(model):
         config.read_model(model)
-    elif not Path(model).expanduser().is_file():
+    elif not user_path(model).is_file():
         raise UserError(f"{model} not found.")
 
 
@@ -30,7 +31,7 @@ def open_backend(model: str | None, device: str | None, throughput: bool = False
     if model and is_export(model):
         from foguavnet.runtime.backends import open_export
 
-        return open_export(Path(model).expanduser(), device, throughput)
+        return open_export(user_path(model), device, throughput)
     require_model(model)
     from foguavnet import models
 
@@ -66,7 +67,7 @@ def val(given: dict[str, Any]) -> dict[str, Any]:
 
 def _trained_on(model: Any) -> dict[str, Any]:
     """The dataset of the run whose `weights` folder holds `model`."""
-    folder = Path(str(model)).expanduser().absolute().parent
+    folder = user_path(model).absolute().parent
     if folder.name != "weights" or not (folder.parent / "args.yaml").is_file():
         return {}
     recipe = config.read_yaml(folder.parent / "args.yaml", as_text=True)
@@ -93,7 +94,7 @@ def export(given: dict[str, Any]) -> Path:
     if is_export(args.model):
         from foguavnet.runtime.board import export_engine
 
-        return export_engine(Path(args.model).expanduser(), args)
+        return export_engine(user_path(args.model), args)
     from foguavnet.export.run import export
 
     return export(args)

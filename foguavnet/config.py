@@ -8,7 +8,7 @@ import yaml
 
 from foguavnet.runtime import limits
 from foguavnet.runtime.errors import UserError, suggest
-from foguavnet.runtime.files import read_text
+from foguavnet.runtime.files import read_text, user_path
 
 _PACKAGE = Path(__file__).parent
 SHIPPED = _PACKAGE if (_PACKAGE / "cfg").is_dir() else _PACKAGE.parent  # inside a wheel, beside it in a checkout
@@ -23,7 +23,7 @@ GENERATED = ("synthetic", "air", "air-scene", "air-view", "air-weather", "air-co
 
 def find_yaml(name: str, folder: Path, what: str) -> Path:
     """Return the user's file called `name`, or else the one shipped in `folder`."""
-    for path in (Path(name).expanduser(), folder / name, folder / f"{name.lower()}.yaml"):
+    for path in (user_path(name), folder / name, folder / f"{name.lower()}.yaml"):
         if path.is_file():
             return path
     names = shipped(folder)
@@ -40,7 +40,7 @@ def is_checkpoint(name: str) -> bool:
 
 def find_checkpoint(name: str | None) -> Path:
     """The user's file called `name`, or else the shipped one. No name means the starter weights."""
-    for path in (Path(name).expanduser(), WEIGHTS / name) if name else (WEIGHTS / STARTER,):
+    for path in (user_path(name), WEIGHTS / name) if name else (WEIGHTS / STARTER,):
         if path.is_file():
             return path
     raise UserError(f"{name} not found. foguavnet downloads no weights: give the path of a file, or {STARTER}.")
@@ -93,8 +93,9 @@ def tidied(content: dict[Any, Any]) -> dict[str, Any]:
 def read_extended(path: Path, folder: Path, *, as_text: bool = False, _seen: tuple[Path, ...] = ()) -> dict[str, Any]:
     """A YAML laid over the one that its `base:` names, which lies beside it or is shipped in `folder`."""
     content = read_yaml(path, as_text=as_text)
-    if not isinstance(content.get("settings", {}), dict):
-        raise UserError(f"{path}: 'settings' must be of the form {{name: value}}.")
+    for key in ("settings", "scales"):
+        if not isinstance(content.get(key, {}), dict):
+            raise UserError(f"{path}: '{key}' must be of the form {{name: value}}.")
     if not (name := content.pop("base", None)):
         return content
     seen, beside = (*_seen, path.resolve()), path.parent / str(name)
@@ -105,8 +106,9 @@ def read_extended(path: Path, folder: Path, *, as_text: bool = False, _seen: tup
             f"{path}: the base '{name}' is missing, or leads back here.{suggest(str(name), shipped(folder))}"
         )
     base = read_extended(file, folder, as_text=as_text, _seen=seen)
-    for key in content.get("settings", {}).keys() - (known := base.get("settings", {})).keys():
-        raise UserError(f"{path}: {name} has no setting '{key}'. It has: {', '.join(known) or 'none'}.")
+    known = base.get("settings", {})
+    if unknown := [key for key in content.get("settings", {}) if key not in known]:
+        raise UserError(f"{path}: {name} has no setting '{unknown[0]}'. It has: {', '.join(map(str, known))}.")
     return base | content | ({"settings": known | content["settings"]} if "settings" in content else {})
 
 
@@ -128,7 +130,7 @@ def read_model(name: str) -> dict[str, Any]:
     """A model YAML: the user's, ours or Ultralytics'. `x-s.yaml` or `yolov8s.yaml` may be `x.yaml` at scale s."""
     from importlib.metadata import distribution  # slow to import, and no other command needs it
 
-    path = Path(name).expanduser()
+    path = user_path(name)
     stem = path.stem if path.suffix.lower() in (".yaml", ".yml") else path.name
     spellings: list[tuple[str, str | None]] = [(stem, None)]
     if match := re.fullmatch(r"(.+)-([nsmlx])()", stem) or re.fullmatch(r"(.+?\d)([nsmlx])(-.+)?", stem):

@@ -73,10 +73,12 @@ def test_the_other_families_run_in_the_bundle(run, name):
     model = FogUAVNet(ROOT / "tests" / "stored" / "format1" / f"{name}.pt")
     model.export(format="jetson", output="bundle")
     cv2.imwrite("a.png", render(20_001))
-    model.predict("a.png", conf=0, max_det=5, name="full", stream=False)
-    words = ["bundle/foguavnet", "predict", "source=a.png", "conf=0", "max_det=5"]
+    model.predict("a.png", conf=0, iou=1, name="full", stream=False)
+    words = ["bundle/foguavnet", "predict", "source=a.png", "conf=0", "iou=1"]
     run(*words, "name=board", command=[PYTHON])
-    np.testing.assert_allclose(rows("runs/board"), rows("runs/full"), atol=0.05)
+    found, expected = (np.sort(rows(folder), axis=0) for folder in ("runs/board", "runs/full"))  # scores nearly tie
+    assert len(expected) > 10
+    np.testing.assert_allclose(found, expected, atol=0.05)
     assert "TensorRT" in run(*words, command=[PYTHON], env=NANO).stdout
 
 

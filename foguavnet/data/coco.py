@@ -23,15 +23,16 @@ def is_coco(file: Path) -> bool:
 
 def read_coco(file: Path, folder: Path, vocabulary: Vocabulary) -> Split:
     """Categories count by name, never by id. Images are looked for under `folder`."""
+    text = read_text(file, "JSON")
     try:
-        content = json.loads(read_text(file, "JSON"))
+        content = json.loads(text)
         categories = {str(category["id"]): str(category["name"]).strip() for category in content["categories"]}
         images = {str(image["id"]): (image, str(image["file_name"])) for image in content["images"]}
         annotations = list(content.get("annotations", []))
     except json.JSONDecodeError as error:
         raise UserError(f"{file}:{error.lineno}: not valid JSON: {error.msg}.") from None
-    except RecursionError:
-        raise UserError(f"{file} is not a COCO file: it is nested too deeply.") from None
+    except (RecursionError, ValueError) as error:  # nested too deeply, or a number of thousands of digits
+        raise UserError(f"{file} cannot be read: {error}") from None
     except (KeyError, TypeError) as error:
         raise UserError(f"{file} is not a COCO file: it lacks {error}.") from None
     if len(images) < len(content["images"]):

@@ -19,6 +19,7 @@ from foguavnet.data.readers import Entry, read_unlabelled
 from foguavnet.data.sample import Split, relabelled
 from foguavnet.data.text_labels import NUMBERED_NAMES
 from foguavnet.runtime.errors import UserError, log
+from foguavnet.runtime.files import user_path
 from foguavnet.runtime.options import Args, resolve
 
 
@@ -44,7 +45,7 @@ class Dataset:
     def read_target(self, given: bool | str, *, labelled: bool) -> Split:
         """The dataset's own target domain, or the folder or list that is given."""
         if isinstance(given, str):
-            root = self.root if self.root and not Path(given).expanduser().exists() else Path.cwd()
+            root = self.root if self.root and not user_path(given).exists() else Path.cwd()
             return _read_target(root, [given], None, self.names, labelled)
         if self.target is None:
             raise UserError(f"{self.name} has no 'target' split. Give target=<a folder of images>.")
@@ -64,7 +65,7 @@ def open_dataset(data: str, path: str | None = None) -> Dataset:
         readers = {split: partial(air.read_air, data, split) for split in ("train", "val")}
         settings = resolve(DATASET_SETTINGS, {"sizes": "tricross", "protocol": "coco"})
         return Dataset(data, air.NAMES, dict(readers), settings, target=partial(air.read_air, data, "target"))
-    folder = Path(data).expanduser()
+    folder = user_path(data)
     if folder.is_dir() and not (path and (DATASETS / f"{data.lower()}.yaml").is_file()):
         file = yaml_in(folder)
         if file is None:
@@ -73,11 +74,11 @@ def open_dataset(data: str, path: str | None = None) -> Dataset:
         file = find_yaml(data, DATASETS, "Dataset")
     config = read_yaml(file, as_text=True)
     if path:
-        root = Path(path).expanduser()
+        root = user_path(path)
     elif file.parent == DATASETS:
         raise UserError(f"data={data} needs path=<folder>, where your copy is. {config['source']}")
     else:
-        given = Path(config.get("path") or "").expanduser()
+        given = user_path(config.get("path") or "")
         root = next((r for r in (file.parent / given, given) if r.is_dir()), file.parent)
     if not root.is_dir():
         raise UserError(f"path={root} is not a folder.")

@@ -16,6 +16,7 @@ from foguavnet.data.names import find
 from foguavnet.data.sample import Sample
 from foguavnet.fog import depth as geometry
 from foguavnet.runtime.errors import UserError
+from foguavnet.runtime.files import user_path
 
 KINDS = ("auto", "boxes", "pose", "radial")
 ALTITUDE_M, PITCH_DEGREES, FOV_DEGREES = 30.0, -60.0, 80.0  # where neither the user nor the image says
@@ -60,7 +61,7 @@ class DepthSource:
 
     def __post_init__(self) -> None:
         self._model = DepthModel(self.kind[3:]) if self.kind.startswith("hf:") else None
-        if not (self._model or self.kind in KINDS or Path(self.kind).expanduser().is_dir()):
+        if not (self._model or self.kind in KINDS or user_path(self.kind).is_dir()):
             raise UserError(f"depth={self.kind}: expected {', '.join(KINDS)}, a folder of depth files, or hf:<model>.")
         self._reads_files = not self._model and self.kind not in ("boxes", "pose", "radial")
         known = list(geometry.SIZES_M)
@@ -69,7 +70,7 @@ class DepthSource:
 
     def prepare(self, samples: list[Sample]) -> None:
         if self.kind not in KINDS and not self._model:
-            find_file = depth_finder(Path(self.kind).expanduser())
+            find_file = depth_finder(user_path(self.kind))
             for sample in samples:
                 sample.depth_file = find_file(sample.path)
             missing = [sample.path for sample in samples if sample.depth_file is None]

@@ -73,7 +73,7 @@ def _max_depths(file: Path) -> dict[str, float]:
         if match := re.fullmatch(
             r'"?(.+?)(?:\.png|\.jpg)?"?[\s,;:]+(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)[\s,;]*', line.strip(), re.I
         ):
-            table[match[1]] = float(match[2].replace(",", "."))
+            table[match[1]] = min(float(match[2].replace(",", ".")), 1e30)  # which float32 can hold
         elif table and line.strip(" \t,;"):
             raise UserError(f"{file}:{number}: expected an image's name and its greatest depth.")
     return table

@@ -17,7 +17,7 @@ from foguavnet.data.layout import locate, walk
 from foguavnet.data.sample import Sample, Split, image_size
 from foguavnet.data.weather import Weather
 from foguavnet.runtime.errors import UserError, log
-from foguavnet.runtime.files import absolute, read_text, staged, write_json
+from foguavnet.runtime.files import absolute, read_text, staged, user_path, write_json
 from foguavnet.runtime.images import is_image
 from foguavnet.runtime.options import Args
 from foguavnet.runtime.outputs import Journal
@@ -33,7 +33,7 @@ def write_foggy_copy(args: Args) -> dict[str, Any]:
     if not (args.source and args.output and args.recipe):
         raise UserError("Give source=, recipe= (or visibility=) and output=.")
     root, dataset, split = _open(args)
-    output = absolute(Path(args.output).expanduser())
+    output = absolute(user_path(args.output))
     inside = output.resolve().is_relative_to(root.resolve()) and not Path(args.source).is_file()
     if inside or root.resolve().is_relative_to(output.resolve()):
         raise UserError(f"output={args.output} and the source must not lie inside one another.")
@@ -67,7 +67,7 @@ def write_foggy_copy(args: Args) -> dict[str, Any]:
 
 def _open(args: Args) -> tuple[Path, Dataset | None, Split]:
     """A folder is a dataset if it has labels, and otherwise so many pictures."""
-    source, split, dataset = Path(args.source).expanduser(), Split(), None
+    source, split, dataset = user_path(args.source), Split(), None
     if args.source in GENERATED and not source.exists():
         raise UserError("The synthetic scenes are not files. Use fog= in train or val.")
     if not source.exists() and not (DATASETS / f"{args.source.lower()}.yaml").is_file():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
+from foguavnet.runtime.files import user_path
 from foguavnet.runtime.images import is_image
 
 IMAGE_FOLDERS = ("hazy_images", "images", "jpegimages", "leftimg8bit")  # in order of preference
@@ -18,7 +19,7 @@ def locate(root: Path, entry: str) -> Path | None:
     """`entry` under `root`. A part may list other names for itself, as in `real_world|RDDTS/test`."""
     entry = entry.strip().replace("\\", "/")
     # Roboflow's YAMLs say ../train/images for a folder beside them.
-    for path in (root / entry.removeprefix("../"), root / Path(entry).expanduser()):
+    for path in (root / entry.removeprefix("../"), root / user_path(entry)):
         if path.exists():
             return path
     for part in Path(entry.removeprefix("../")).parts:

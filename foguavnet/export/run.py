@@ -21,7 +21,7 @@ from foguavnet.runtime.backends.openvino import OpenVinoBackend, import_openvino
 from foguavnet.runtime.board import engine_settings
 from foguavnet.runtime.card import Card, sidecar
 from foguavnet.runtime.errors import UserError, log
-from foguavnet.runtime.files import refuse_overwrite, staged, write_json
+from foguavnet.runtime.files import refuse_overwrite, staged, user_path, write_json
 from foguavnet.runtime.options import Args
 
 ENDINGS = {"onnx": ".onnx", "engine": ".engine", "openvino": ".xml", "jetson": "-jetson"}
@@ -65,9 +65,9 @@ def export(args: Args) -> Path:
 
 def _target(args: Args) -> Path:
     """Beside the user's checkpoint, or else in the working directory."""
-    ending, source = ENDINGS[args.format], Path(args.model or config.STARTER).expanduser()
+    ending, source = ENDINGS[args.format], user_path(args.model or config.STARTER)
     name = source.stem + ("-int8" if args.quantize == "8" else "") + ending
-    target = Path(args.output).expanduser() if args.output else source.with_name(name)
+    target = user_path(args.output) if args.output else source.with_name(name)
     if args.format == "jetson":
         if target.is_file():
             raise UserError(f"output={target} is a file, and a bundle is a folder.")

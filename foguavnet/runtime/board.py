@@ -7,7 +7,7 @@ from typing import Any, Dict, Optional
 from . import cli
 from .arguments import EXPORT
 from .errors import UserError, log
-from .files import refuse_overwrite
+from .files import refuse_overwrite, user_path
 from .options import Args, resolve
 
 
@@ -25,7 +25,7 @@ def export_engine(onnx: Path, args: Args) -> Path:
         raise UserError(
             f"{onnx.name} fixes imgsz ({size_hw[0]},{size_hw[1]}), batch and INT8. Export again from the .pt."
         )
-    plan = Path(args.output).expanduser() if args.output else onnx.with_suffix(".engine")
+    plan = user_path(args.output) if args.output else onnx.with_suffix(".engine")
     if plan.suffix != ".engine":
         raise UserError(f"output={plan} must end in .engine.")
     refuse_overwrite(plan, args.exist_ok)
@@ -45,11 +45,11 @@ def main() -> None:
     def open_backend(model: Optional[str], device: Optional[str], throughput: bool) -> Any:
         from .backends import open_export
 
-        return open_export(Path(model or bundled).expanduser(), device, throughput)
+        return open_export(user_path(model or bundled), device, throughput)
 
     def export(given: Dict[str, str]) -> int:
         args = resolve(EXPORT, {"format": "engine", **given})
-        export_engine(Path(args.model or bundled).expanduser(), args)
+        export_engine(user_path(args.model or bundled), args)
         return 0
 
     commands = cli.runtime_commands(open_backend)

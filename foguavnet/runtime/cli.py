@@ -3,11 +3,11 @@
 import signal
 import sys
 from contextlib import closing
-from pathlib import Path
 from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence
 
 from . import arguments
 from .errors import UserError, log, suggest
+from .files import user_path
 from .options import Args, Table, describe, parse, resolve
 from .version import __version__
 
@@ -66,7 +66,7 @@ def runtime_commands(open_backend: Opener) -> Dict[str, Command]:
     def report(given: Dict[str, str]) -> int:
         from .tracking.report import write_report
 
-        path = Path(resolve(arguments.REPORT, given).source or ".").expanduser()
+        path = user_path(resolve(arguments.REPORT, given).source or ".")
         log.info(f"Report: {write_report(path.parent if path.is_file() else path)}")
         return 0
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .backends.base import fill_input
 from .errors import UserError, require
+from .files import user_path
 from .letterbox import round_up
 
 Dehazer = Callable[[np.ndarray], np.ndarray]  # (H, W, 3) uint8 BGR in, the same out
@@ -22,9 +23,9 @@ def open_dehazer(name: Optional[str]) -> Optional[Dehazer]:
         return None
     if name.lower() == "dcp":
         return dark_channel_prior
-    if not name.lower().endswith(".onnx") or not Path(name).expanduser().is_file():
+    if not name.lower().endswith(".onnx") or not user_path(name).is_file():
         raise UserError(f"dehaze={name}: expected dcp, or the path of an ONNX file.")
-    return OnnxDehazer(Path(name).expanduser())
+    return OnnxDehazer(user_path(name))
 
 
 def dark_channel_prior(image: np.ndarray) -> np.ndarray:

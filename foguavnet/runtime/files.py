@@ -13,6 +13,11 @@ from .errors import UserError
 from .limits import require_small
 
 
+def user_path(name: Any) -> Path:
+    """With `~` as the home folder. Path.expanduser raises on a name such as `~old.jpg`, which is just a file's."""
+    return Path(os.path.expanduser(str(name)))  # noqa: PTH111
+
+
 def absolute(path: Path) -> Path:
     """With no `..` left in it. Unlike resolve(), it does not follow links out of a folder."""
     return Path(os.path.abspath(str(path)))  # noqa: PTH100
@@ -60,7 +65,7 @@ def refuse_overwrite(path: Path, exist_ok: bool) -> None:
 def new_run(project: str, name: str, exist_ok: bool = False) -> Path:
     """Create project/name, or else name2, name3... Creating is the test, so two processes never share a folder."""
     for number in itertools.count(1):
-        folder = Path(project).expanduser() / (name if number == 1 else f"{name}{number}")
+        folder = user_path(project) / (name if number == 1 else f"{name}{number}")
         folder.parent.mkdir(parents=True, exist_ok=True)
         try:
             folder.mkdir(exist_ok=exist_ok)

@@ -13,7 +13,7 @@ import numpy as np
 
 from .capture import TIMEOUT_MS, frame_rate, is_live, open_capture
 from .errors import UserError, log, redact
-from .files import absolute
+from .files import absolute, user_path
 from .images import is_image, read_image, to_bgr8
 
 VIDEO_SUFFIXES = frozenset((".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".ts", ".mts", ".webm", ".wmv"))
@@ -131,7 +131,7 @@ def _from_pil(image: Any) -> np.ndarray:
 
 
 def _expand(name: str) -> List[Path]:
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.is_file():
         return [path]
     found = path.rglob("*") if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207

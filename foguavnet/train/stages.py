@@ -11,7 +11,7 @@ from foguavnet.arguments import TRAIN, train_arguments, train_stages
 from foguavnet.config import is_checkpoint
 from foguavnet.data.dataset import open_dataset
 from foguavnet.runtime.errors import UserError, log
-from foguavnet.runtime.files import new_run
+from foguavnet.runtime.files import new_run, user_path
 from foguavnet.runtime.options import Args, resolve
 from foguavnet.train import records
 from foguavnet.train.ranks import launched
@@ -74,9 +74,9 @@ def _last_checkpoint(args: Args) -> Path:
     """`resume=<run or file>`, `resume model=<file>`, or else the newest run under `project`."""
     named = args.resume if args.resume is not True else args.model if args.model != TRAIN["model"].default else ""
     if named and (args.resume is not True or is_checkpoint(named)):
-        path = Path(named).expanduser()
+        path = user_path(named)
         return path / LAST if path.is_dir() else path
-    runs = [run for run in Path(args.project).expanduser().glob("*") if run.name.startswith(args.name)]
+    runs = [run for run in user_path(args.project).glob("*") if run.name.startswith(args.name)]
     if not (found := [path for run in runs for pattern in (LAST, f"stage*/{LAST}") for path in run.glob(pattern)]):
         raise UserError(f"No run to resume under {Path(args.project) / args.name}*. Give resume=<run folder>.")
     return max(found, key=lambda path: path.stat().st_mtime)

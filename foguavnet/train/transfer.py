@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from difflib import SequenceMatcher
-from pathlib import Path
 
 from torch import Tensor, nn
 
@@ -13,6 +12,7 @@ from foguavnet.config import find_checkpoint, is_checkpoint, read_model
 from foguavnet.data.names import find
 from foguavnet.nn.resnet import ResNetStage, load_imagenet
 from foguavnet.runtime.errors import UserError, log
+from foguavnet.runtime.files import user_path
 from foguavnet.runtime.options import Args
 
 
@@ -38,7 +38,7 @@ def initial_model(args: Args, names: list[str]) -> DetectionModel:
 def _load_resnet(stages: list[ResNetStage], file: str | None) -> None:
     log.info(f"Loading the ImageNet weights {stages[0].name} from {file or 'the Hugging Face Hub, or its cache'}")
     try:
-        load_imagenet(stages, file and str(Path(file).expanduser()))
+        load_imagenet(stages, file and str(user_path(file)))
     except Exception as error:  # the Hub's client and the file readers fail in many ways
         cause = (str(error).splitlines() or [type(error).__name__])[0]
         raise UserError(
