@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from foguavnet.config import RECIPES, STARTER, find_yaml, read_extended, tidied
+from foguavnet.config import RECIPES, STARTER, find_yaml, read_extended
 from foguavnet.runtime import arguments as board
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.options import Args, Option, Table, choice, flag, fraction, integer, number, resolve, size, words
+from foguavnet.yaml_files import tidied
 
 
 def _flag_or_path(value: Any) -> bool | str:

@@ -8,6 +8,7 @@ from foguavnet import arguments, config
 from foguavnet.runtime.errors import UserError, log
 from foguavnet.runtime.files import user_path
 from foguavnet.runtime.options import Args, resolve, words
+from foguavnet.yaml_files import read_yaml
 
 if TYPE_CHECKING:
     from foguavnet.runtime.backends import Backend
@@ -70,7 +71,7 @@ def _trained_on(model: Any) -> dict[str, Any]:
     folder = user_path(model).absolute().parent
     if folder.name != "weights" or not (folder.parent / "args.yaml").is_file():
         return {}
-    recipe = config.read_yaml(folder.parent / "args.yaml", as_text=True)
+    recipe = read_yaml(folder.parent / "args.yaml", as_text=True)
     return {key: recipe.get(key) for key in arguments.DATA}
 
 

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from foguavnet import checkpoint, models
-from foguavnet.config import STARTER, WEIGHTS, read_model, read_yaml
+from foguavnet.config import STARTER, WEIGHTS, read_model
 from foguavnet.runtime.errors import UserError
 from foguavnet.train.transfer import transfer
+from foguavnet.yaml_files import read_yaml
 
 
 def test_a_checkpoint_loads_with_weights_only_and_names_one_function():

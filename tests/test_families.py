@@ -159,6 +159,16 @@ def test_mistakes_in_adaptation_are_named(two_domains, change, message):
     assert not Path("runs").exists()
 
 
+@pytest.mark.parametrize("model", ["decodet-r18.yaml", "scope-da-rtdetr-r18.yaml"])
+def test_mixed_precision_a_batch_of_one_and_empty_images_train(two_domains, monkeypatch, model):
+    monkeypatch.setattr("foguavnet.train.trainer.has_fast_bfloat16", lambda _: True)
+    for label in sorted(Path("D2D/Source_train/labels").iterdir())[::2]:
+        label.write_text("")
+    settings = {"model": model, "data": two_domains, "target": "rtdetr" in model, "batch": 1}
+    best = FogUAVNet().train(**UDA | settings | {"fog": "hazydet"}).best
+    assert all(value.isfinite().all() for value in weights(best).values())
+
+
 def test_a_stage_overrides_its_recipe_and_the_command_line_overrides_both():
     first, second = map(train_arguments, train_stages({"cfg": "hazydet-pdft", "epochs": "3", "stage2.epochs": "1"}))
     assert (first.data, first.lr0, first.freeze, first.epochs) == ("hazydet", 0.0025, 2, 3)
@@ -180,3 +190,6 @@ def test_pdft_freezes_bit_for_bit_and_resumes_in_either_stage(dataset, dying_in)
     torch.testing.assert_close(weights(FogUAVNet().train(resume="runs/cut").best), second, rtol=0, atol=0)
     with pytest.raises(UserError, match="not from an unfinished run"):
         FogUAVNet().train(resume="runs/cut")
+    with pytest.raises(UserError, match="would replace the checkpoint"):
+        FogUAVNet().train(**settings | {"model": whole.last, "exist_ok": True})
+    assert whole.last.is_file()

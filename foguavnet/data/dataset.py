@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foguavnet.arguments import DATASET_SETTINGS
-from foguavnet.config import DATASETS, find_yaml, read_yaml
+from foguavnet.config import DATASETS, find_yaml
 from foguavnet.data import air, synthetic
 from foguavnet.data.depth_files import depth_finder
 from foguavnet.data.discover import SPLIT_NAMES, describe, yaml_in
@@ -21,6 +21,7 @@ from foguavnet.data.text_labels import NUMBERED_NAMES
 from foguavnet.runtime.errors import UserError, log
 from foguavnet.runtime.files import user_path
 from foguavnet.runtime.options import Args, resolve
+from foguavnet.yaml_files import read_yaml
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from foguavnet.config import read_yaml
 from foguavnet.data.coco import is_coco
 from foguavnet.data.layout import IMAGE_FOLDERS, locate, plain
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.files import read_text
+from foguavnet.yaml_files import read_yaml
 
 SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation"), "test": ("test", "test-dev")}
 HAZYDET_DEPTH = "Depth/normalized_depth_maps"

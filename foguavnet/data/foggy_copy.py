@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from foguavnet.arguments import WEATHER
-from foguavnet.config import DATASETS, GENERATED, read_yaml
+from foguavnet.config import DATASETS, GENERATED
 from foguavnet.data.dataset import Dataset, open_dataset
 from foguavnet.data.layout import locate, walk
 from foguavnet.data.sample import Sample, Split, image_size
@@ -22,6 +22,7 @@ from foguavnet.runtime.images import is_image
 from foguavnet.runtime.options import Args
 from foguavnet.runtime.outputs import Journal
 from foguavnet.runtime.parallel import in_parallel
+from foguavnet.yaml_files import read_yaml
 
 SETTINGS, RECORD = "fog.json", "fog.jsonl"
 LABEL_SUFFIXES = (".txt", ".xml", ".json", ".yaml", ".yml", ".csv", ".names")

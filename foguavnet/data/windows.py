@@ -1,10 +1,9 @@
 """The training dataset: augmented windows cut from samples, with fog drawn afresh for each."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +15,7 @@ from foguavnet.data.weather import Weather
 from foguavnet.runtime import boxes as geometry
 from foguavnet.runtime.errors import UserError, log
 from foguavnet.runtime.letterbox import resize
-from foguavnet.runtime.progress import Progress
+from foguavnet.runtime.parallel import in_parallel
 
 NEAR_OBJECT = 0.85  # the share of crops placed on an object; the rest fall anywhere
 MIN_VISIBLE = 0.4  # an object with less of its box in view is ignored: neither learnt nor taken for background
@@ -85,7 +84,7 @@ class Windows(torch.utils.data.Dataset[Window]):
         self.cropped, self.weather, self.depth, self.seed = cropped, weather or Weather(), depth, seed
         self.scales = np.array([min(input_hw[0] / s.size_hw[0], input_hw[1] / s.size_hw[1]) for s in samples])
         self.unreadable: set[int] = set()
-        self._cache: list[tuple[np.ndarray, dict[str, np.ndarray]] | None] = []
+        self._cache: list[Any] = []  # what `_load` gave
         self._order = np.random.default_rng(seed).permutation(len(samples))
 
         # Crops are centred on objects. A crowd of n counts as sqrt(n), since one window shows many of its members.
@@ -106,8 +105,7 @@ class Windows(torch.utils.data.Dataset[Window]):
 
     def cache(self) -> None:
         """Decode every image once, before workers fork and share them."""
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            self._cache = list(Progress("caching", len(self.samples))(pool.map(self._load, range(len(self.samples)))))
+        self._cache = list(in_parallel("caching", self._load, range(len(self.samples))))
 
     def __getitem__(self, key: Key) -> Window:
         rng = np.random.default_rng([self.seed, key.number, key.domain])

@@ -22,6 +22,8 @@ register(Detail, like="Conv")
 register(BlendedUpsample, like="Conv")
 register(QueryDetect, like="Detect")
 
+LAST_LAYER_TERMS = {"cls_loss": "loss_class", "l1_loss": "loss_bbox", "box_loss": "loss_giou"}  # ours, and Ultralytics'
+
 
 class Predictions(NamedTuple):
     boxes: Tensor  # (layers, B, denoising + real queries, 4), centre and size from 0 to 1
@@ -54,27 +56,25 @@ class TriCrossObjective(Objective):
 
     def forward(self, batch: Batch) -> Predictions:
         rows, encoded = run_to_head(self.model, batch["input"])
-        levels, strength = (
-            {"pixel": rows[self._backbone], "instance": encoded},
-            alignment.reversal_strength(int(batch["step"])),
-        )
+        levels = {"pixel": rows[self._backbone], "instance": encoded}
+        strength = alignment.reversal_strength(int(batch["step"]))
         domains = {name: discriminator(levels[name], strength) for name, discriminator in self.aids.items()}
         decoded = self.model.model[-1](encoded, _targets(batch, len(batch["input"])))
         return Predictions._make([*decoded, domains])
 
     def loss(self, predictions: Predictions, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         terms = self._detection(predictions, batch)
-        source = batch["domain"] == Domain.SOURCE
-        for name, logits in predictions.domains.items():
-            terms[f"{name}_loss"] = self.args.adversarial * F.binary_cross_entropy_with_logits(
-                logits.float(), source.float()
-            )
-        if predictions.domains:
-            final = predictions.logits[-1, :, -predictions.selector_logits.shape[1] :].float()
-            terms["coral_loss"] = self.args.coral * alignment.coral(
-                final[source].flatten(0, 1), final[~source].flatten(0, 1)
-            )
-        return totalled(terms)
+        return totalled(terms | self._alignment(predictions, batch) if predictions.domains else terms)
+
+    def _alignment(self, predictions: Predictions, batch: Batch) -> dict[str, Tensor]:
+        source, real = batch["domain"] == Domain.SOURCE, predictions.selector_logits.shape[1]
+        terms = {
+            f"{name}_loss": self.args.adversarial * F.binary_cross_entropy_with_logits(logits.float(), source.float())
+            for name, logits in predictions.domains.items()
+        }
+        final = predictions.logits[-1, :, -real:].float()
+        distance = alignment.coral(final[source].flatten(0, 1), final[~source].flatten(0, 1))
+        return terms | {"coral_loss": self.args.coral * distance}
 
     def _detection(self, predictions: Predictions, batch: Batch) -> dict[str, Tensor]:
         """Over the images that have labels, which come first."""
@@ -86,10 +86,7 @@ class TriCrossObjective(Objective):
         meta = meta and meta | {key: meta[key][:count] for key in ("dn_pos_idx", "dn_gt_idx")}
         noised = {"dn_bboxes": all_boxes[:, :, :-real], "dn_scores": all_logits[:, :, :-real], "dn_meta": meta}
         parts = self.criterion((boxes, logits), targets, **noised)
-        terms = {
-            name: parts.pop(f"loss_{key}")
-            for name, key in (("cls_loss", "class"), ("l1_loss", "bbox"), ("box_loss", "giou"))
-        }
+        terms = {name: parts.pop(stock) for name, stock in LAST_LAYER_TERMS.items()}
         terms["aux_loss"] = torch.stack(list(parts.values())).sum()
         if gain := self.model.model[-1].geometry:
             pairs = self.criterion.matcher(

@@ -34,8 +34,11 @@ def train(args: Args, given: dict[str, Any]) -> Args:
     for stage in plan:  # a mistake in the last stage must not wait for the others to end
         open_dataset(stage.data, stage.path)
     folder = new_run(args.project, args.name, args.exist_ok)
-    for earlier in (folder / LAST, *folder.glob(f"stage*/{LAST}")):  # only with exist_ok=True
-        earlier.unlink(missing_ok=True)
+    earlier = {path.resolve() for path in _last_files(folder)}  # with exist_ok=True; resuming would take them for ours
+    if earlier & {user_path(start).resolve() for start in (args.model, args.pretrained)}:
+        raise UserError(f"exist_ok=True would replace the checkpoint that this run starts from, in {folder}.")
+    for path in earlier:
+        path.unlink()
     records.write_recipe(folder / PLAN, {"stages": [records.as_recipe(stage) for stage in plan]})
     return _in_turn(stages, folder, False)
 
@@ -70,6 +73,10 @@ def _in_turn(stages: list[dict[str, Any]], folder: Path, resuming: bool) -> Args
     return Args(**vars(outcome) | {"failed": failed})
 
 
+def _last_files(folder: Path) -> list[Path]:
+    return [*folder.glob(LAST), *folder.glob(f"stage*/{LAST}")]
+
+
 def _last_checkpoint(args: Args) -> Path:
     """`resume=<run or file>`, `resume model=<file>`, or else the newest run under `project`."""
     named = args.resume if args.resume is not True else args.model if args.model != TRAIN["model"].default else ""
@@ -77,6 +84,6 @@ def _last_checkpoint(args: Args) -> Path:
         path = user_path(named)
         return path / LAST if path.is_dir() else path
     runs = [run for run in user_path(args.project).glob("*") if run.name.startswith(args.name)]
-    if not (found := [path for run in runs for pattern in (LAST, f"stage*/{LAST}") for path in run.glob(pattern)]):
+    if not (found := [path for run in runs for path in _last_files(run)]):
         raise UserError(f"No run to resume under {Path(args.project) / args.name}*. Give resume=<run folder>.")
     return max(found, key=lambda path: path.stat().st_mtime)

@@ -64,7 +64,9 @@ class Trainer:
         self.ema.decay = lambda step: 1 - 1 / (1 + args.ema * step)
         self.optimizers = build_optimizers(objective, args)
 
-        self.precision = _precision(args.amp, self.device)
+        # On a CPU, bfloat16 gives a strided convolution garbage gradients if its input is one cell wide.
+        narrow = self.device.type == "cpu" and self.windows.window_hw[1] <= 64
+        self.precision = _precision(args.amp and not narrow, self.device)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         if self.precision != torch.float32:
             _keep_in_fp32(self.model.model[0], self.device)
