@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from foguavnet import checkpoint
 from foguavnet.checkpoint import DetectionModel
@@ -19,7 +18,7 @@ from foguavnet.runtime.errors import UserError, log
 from foguavnet.runtime.letterbox import input_shape
 from foguavnet.runtime.options import Size
 
-BATCH = 4  # windows run together
+BATCH_PIXELS = 4 * 384 * 640  # of the inputs that run together
 
 
 def load(name: str | None) -> DetectionModel:
@@ -64,6 +63,8 @@ def for_inference(model: DetectionModel) -> DetectionModel:
 
 def count(model: DetectionModel, size_hw: tuple[int, int]) -> tuple[int, float]:
     """Parameters after fusion, and GFLOPs (2 × multiply-adds) with deformable and dynamic kernels included."""
+    from torch.utils.flop_counter import FlopCounterMode  # it imports Triton
+
     model = for_inference(model)
     local_filters = {torch.ops.aten.addcmul_: lambda shape, *_, **__: 2 * math.prod(shape)}
     with FlopCounterMode(display=False, custom_mapping=local_filters) as counter:
@@ -97,8 +98,9 @@ class TorchBackend(Backend):
 
     @torch.inference_mode()
     def run(self, images: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
-        for start in range(0, len(images), BATCH):
-            bgr = torch.from_numpy(np.stack(images[start : start + BATCH])).to(self.device)
+        count = max(1, BATCH_PIXELS * 3 // images[0].size) if images else 1
+        for start in range(0, len(images), count):
+            bgr = torch.from_numpy(np.stack(images[start : start + count])).to(self.device)
             yield from self.model(to_input(bgr)).cpu().numpy()
 
     def explain(self, image: np.ndarray, conf: float) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -107,7 +108,8 @@ def test_a_failed_write_leaves_the_earlier_checkpoint_and_export(trained, datase
 
 def test_ctrl_c_leaves_a_run_that_resumes(dataset):
     words = ["train", f"data={dataset}", "imgsz=64", "epochs=30", "plots=False", "val=False"]
-    process = subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
+    process = subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True, preexec_fn=heed)
     while not Path("runs/train/weights/last.pt").exists() and process.poll() is None:
         time.sleep(0.01)
     process.send_signal(signal.SIGINT)

@@ -1,6 +1,8 @@
 """Running a detector over a split, in clear air or in fog."""
 
+import math
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +14,13 @@ from foguavnet.evaluate.classes import ClassMap
 from foguavnet.evaluate.scorer import score
 from foguavnet.fog.quality import psnr, ssim
 from foguavnet.runtime.backends import Backend
-from foguavnet.runtime.detector import Detector
+from foguavnet.runtime.detector import Detector, Prepared
 from foguavnet.runtime.errors import UserError
 from foguavnet.runtime.images import read_image
+from foguavnet.runtime.letterbox import input_shape
 from foguavnet.runtime.parallel import in_parallel
+
+BATCH_PIXELS = 384 * 640
 
 
 class Seen(NamedTuple):
@@ -36,7 +41,7 @@ def scoring_detector(backend: Backend, **settings: Any) -> Detector:
 def detect_all(detector: Detector, split: Split, classes: ClassMap, weather: Weather, seed: int = 0) -> Iterator[Seen]:
     """An image that cannot be read is reported to `split` and passed over."""
 
-    def see(sample: Sample) -> Seen:
+    def load(sample: Sample) -> tuple[Sample, Prepared, dict[str, float]]:
         original = sample.image()
         foggy = weather.apply(sample, original, seed)[0]
         prepared = detector.prepare(foggy)
@@ -46,11 +51,26 @@ def detect_all(detector: Detector, split: Split, classes: ClassMap, weather: Wea
             if clear.shape == foggy.shape:
                 for stage, image in (("foggy", foggy), ("dehazed", prepared.frame)):
                     quality |= {f"PSNR {stage}": psnr(image, clear), f"SSIM {stage}": ssim(image, clear)}
-        detections = classes.detections(detector.finish(prepared, detector.infer(prepared)), detector.iou)
-        return Seen(classes.sample(sample), prepared.frame, detections, quality)
+        return sample, prepared, quality
 
-    readable = 0
-    for seen in in_parallel("validating", see, split.samples, detector.backend.lanes + 1):
+    def see(samples: list[Sample]) -> list[Seen | UserError]:
+        loaded, found = [], list[Seen | UserError]()
+        for sample in samples:
+            try:
+                loaded.append(load(sample))
+            except UserError as error:
+                found.append(error)
+        candidates = iter(detector.infer([image for _, prepared, _ in loaded for image in prepared.inputs]))
+        for sample, prepared, quality in loaded:
+            detections = detector.finish(prepared, [next(candidates) for _ in prepared.inputs])
+            found.append(
+                Seen(classes.sample(sample), prepared.frame, classes.detections(detections, detector.iou), quality)
+            )
+        return found
+
+    readable, workers = 0, detector.backend.lanes + 1
+    groups = in_parallel("validating", see, _batches(split.samples, detector), workers)
+    for seen in (seen for group in groups for seen in (group if isinstance(group, list) else [group])):
         if isinstance(seen, UserError):
             split.fail(seen)
         else:
@@ -58,6 +78,16 @@ def detect_all(detector: Detector, split: Split, classes: ClassMap, weather: Wea
             yield seen
     if not readable:
         raise UserError(f"No image could be read. {split.problems[-1]}")
+
+
+def _batches(samples: list[Sample], detector: Detector) -> list[list[Sample]]:
+    """Small neighbours of one size go through the network together: alone, each would cost mostly overhead."""
+    batches = []
+    for size_hw, run in groupby(samples, lambda sample: sample.size_hw):
+        pixels = max(math.prod(size_hw), math.prod(input_shape(size_hw, detector.imgsz, detector.card.stride)))
+        alike, count = list(run), max(1, BATCH_PIXELS // pixels)
+        batches += [alike[start : start + count] for start in range(0, len(alike), count)]
+    return batches
 
 
 def measure(detector: Detector, split: Split, names: list[str], weather: Weather) -> dict[str, Any]:

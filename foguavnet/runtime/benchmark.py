@@ -54,7 +54,7 @@ def benchmark(args: Args, open_backend: Callable[[bool], Backend]) -> Dict[str, 
             marks.append(time.perf_counter())
             prepared = detector.prepare(image)
             marks.append(time.perf_counter())
-            candidates = detector.infer(prepared)
+            candidates = detector.infer(prepared.inputs)
             marks.append(time.perf_counter())
             detector.finish(prepared, candidates)
             marks.append(time.perf_counter())

@@ -59,7 +59,7 @@ class Detector:
 
     def __call__(self, frame: np.ndarray) -> np.ndarray:
         prepared = self.prepare(frame)
-        return self.finish(prepared, self.infer(prepared))
+        return self.finish(prepared, self.infer(prepared.inputs))
 
     def prepare(self, frame: np.ndarray) -> Prepared:
         frame = self.dehazer(frame) if self.dehazer else frame
@@ -74,9 +74,9 @@ class Detector:
         placed = [letterbox(frame, window, input_hw, self.card.padding) for window in windows]
         return Prepared(frame, [canvas for canvas, _ in placed], [placement for _, placement in placed])
 
-    def infer(self, prepared: Prepared) -> List[np.ndarray]:
-        """Each input's candidates. A tiled frame's windows are shared among the backend's lanes."""
-        inputs, share = prepared.inputs, math.ceil(len(prepared.inputs) / self.backend.lanes)
+    def infer(self, inputs: List[np.ndarray]) -> List[np.ndarray]:
+        """Each input's candidates. They are all of one shape, and are shared among the backend's lanes."""
+        share = max(1, math.ceil(len(inputs) / self.backend.lanes))
         others = [self._helpers.submit(self._run, inputs[at : at + share]) for at in range(share, len(inputs), share)]
         return self._run(inputs[:share]) + [found for other in others for found in other.result()]
 
