@@ -97,9 +97,7 @@ def data_jobs() -> Iterator[Job]:
         given = model | {"data": dataset(images, 5, (96, 64)), "imgsz": 96}
         yield Job(f"{images:,} tiny images", "val", given, {}, growth)
     for images, growth in ((2000, None), (20000, 10)):
-        yield Job(
-            f"{images:,} tiny images", "check", {"data": dataset(images, 5, (96, 64)).parent / "images"}, None, growth
-        )
+        yield Job(f"{images:,} tiny images", "check", {"data": dataset(images, 5, (96, 64), val=64)}, None, growth)
     for size_wh, growth in (((1920, 1080), None), ((5472, 3648), 9.6)):
         given = {"source": dataset(8, size_wh[0] // 100, size_wh), "recipe": "hazydet"}
         yield Job(f"8 stills of {np.prod(size_wh) / 1e6:.0f} MP", "fog", given, None, growth)
