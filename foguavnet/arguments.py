@@ -5,6 +5,7 @@ from typing import Any
 from foguavnet.config import RECIPES, STARTER, find_yaml, read_extended
 from foguavnet.runtime import arguments as board
 from foguavnet.runtime.errors import UserError
+from foguavnet.runtime.files import user_path
 from foguavnet.runtime.options import Args, Option, Table, choice, flag, fraction, integer, number, resolve, size, words
 from foguavnet.yaml_files import tidied
 
@@ -190,10 +191,12 @@ def train_stages(given: dict[str, Any], count: int = 1) -> list[dict[str, Any]]:
             raise UserError(f"{file}: {error}") from None
     prefixes = tuple(f"stage{number}." for number in range(1, len(stages) + 1))
     shared = {key: value for key, value in given.items() if not key.startswith(prefixes)}
-    return [
-        recipe | stage | shared | {key.removeprefix(prefix): given[key] for key in given if key.startswith(prefix)}
-        for prefix, stage in zip(prefixes, stages, strict=True)
-    ]
+    found = []
+    for prefix, stage in zip(prefixes, stages, strict=True):
+        own = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
+        elsewhere = "data" in own and user_path(own["data"]).exists()  # so the other stages' path= is not for it
+        found.append(recipe | stage | shared | ({"path": None} if elsewhere else {}) | own)
+    return found
 
 
 def train_arguments(given: dict[str, Any]) -> Args:

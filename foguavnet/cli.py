@@ -1,6 +1,5 @@
 """The `foguavnet` command. Each command imports what it needs when it runs, so help answers at once."""
 
-import atexit
 import gc
 import io
 import sys
@@ -45,7 +44,6 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")
-    # torch's objects live to the end, and searching them for garbage would take a quarter of a short command.
+    # torch's objects live to the end, so searching them for garbage as they are imported only slows the start.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     return cli.main(COMMANDS, argv)

@@ -175,6 +175,14 @@ def test_a_stage_overrides_its_recipe_and_the_command_line_overrides_both():
     assert (second.data, second.lr0, second.freeze, second.epochs) == ("hazydet-real", 0.00025, 4, 1)
 
 
+def test_a_later_stages_data_is_its_own_and_is_checked_first(dataset):
+    given = {"cfg": "hazydet-pdft", "path": "HazyDet", "stage2.data": dataset}
+    assert [stage["path"] for stage in train_stages(given)] == ["HazyDet", None]
+    with pytest.raises(UserError, match="not found"):
+        FogUAVNet().train(cfg="hazydet-pdft", path=".", **{"stage1.data": dataset})
+    assert not Path("runs").exists()
+
+
 def test_pdft_freezes_bit_for_bit_and_resumes_in_either_stage(dataset, dying_in):
     settings = SMALL | {"cfg": "hazydet-pdft", "model": "decodet-r18.yaml", "pretrained": False, "epochs": 2}
     settings |= {"data": dataset, "freeze_bn": 0, "fraction": 0.5}

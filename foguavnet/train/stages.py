@@ -32,7 +32,8 @@ def train(args: Args, given: dict[str, Any]) -> Args:
         raise UserError("Under torchrun, start each stage by itself. device=0,1 runs them all on one machine.")
     plan = [train_arguments(stage) for stage in stages]
     for stage in plan:  # a mistake in the last stage must not wait for the others to end
-        open_dataset(stage.data, stage.path)
+        dataset = open_dataset(stage.data, stage.path)
+        dataset.read(dataset.first_of("train", "all"))
     folder = new_run(args.project, args.name, args.exist_ok)
     earlier = {path.resolve() for path in _last_files(folder)}  # with exist_ok=True; resuming would take them for ours
     if earlier & {user_path(start).resolve() for start in (args.model, args.pretrained)}:
