@@ -127,6 +127,12 @@ def test_uda_never_reads_the_targets_labels_and_resumes_with_its_discriminators(
     assert all(key.startswith("model.") for key in weights(whole.best))
 
 
+def test_a_target_folder_with_no_source_beside_it_is_the_train_split(two_domains):
+    assert len(open_dataset(two_domains).read("train").samples) == 8
+    shutil.rmtree("D2D/Source_train")
+    assert len(open_dataset(two_domains).read("train").samples) == 4
+
+
 def test_ssda_takes_a_seeded_share_of_the_labels():
     def chosen(seed):
         args = train_arguments({"data": "air-coupled", "target": True, "target_labels": 0.1, "seed": seed})

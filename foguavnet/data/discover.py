@@ -26,6 +26,8 @@ def yaml_in(folder: Path) -> Path | None:
 def describe(root: Path) -> dict[str, Any]:
     near = [path for pattern in ("*", "*/*") for path in sorted(root.glob(pattern)) if not path.name.startswith(".")]
     splits = _coco_splits(near) or _voc_splits(root, near) or _folder_splits(near) or {"all": [root]}
+    if "target" in splits and "train" not in splits:  # with no source beside it, it is only a name
+        splits = {"train": splits.pop("target")} | splits
     config: dict[str, Any] = {key: [str(path.relative_to(root)) for path in paths] for key, paths in splits.items()}
     if classes := locate(root, "classes.txt"):
         config["names"] = [line.strip() for line in read_text(classes).splitlines() if line.strip()]
