@@ -133,6 +133,14 @@ def test_a_target_folder_with_no_source_beside_it_is_the_train_split(two_domains
     assert len(open_dataset(two_domains).read("train").samples) == 4
 
 
+def test_agnostic_nms_gives_each_query_one_class():
+    """As `track` needs, or it would count an object once for each class."""
+    model = FogUAVNet(Path(__file__).parent / "stored" / "format1" / "scope.pt")
+    every, one = (next(model.predict(render(0), conf=0, iou=0.99, agnostic_nms=on)).boxes for on in (False, True))
+    assert len(every) == 3 * len(every.xyxy.unique(dim=0))
+    assert 0 < len(one) == len(one.xyxy.unique(dim=0))
+
+
 def test_ssda_takes_a_seeded_share_of_the_labels():
     def chosen(seed):
         args = train_arguments({"data": "air-coupled", "target": True, "target_labels": 0.1, "seed": seed})

@@ -87,7 +87,7 @@ class Detector:
     def finish(self, prepared: Prepared, candidates: List[np.ndarray]) -> np.ndarray:
         found = []
         for detections, placement in zip(candidates, prepared.placements):
-            if not self.card.end2end:
+            if self.agnostic or not self.card.end2end:  # final boxes may still offer one object as two classes
                 detections = boxes.nms(detections, self.iou, self.agnostic)
             detections[:, :4] = placement.to_frame(detections[:, :4])
             visible = (detections[:, 2] > detections[:, 0]) & (detections[:, 3] > detections[:, 1])
