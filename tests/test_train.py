@@ -72,6 +72,14 @@ def test_hazydets_rate_falls_in_steps_and_a_backbone_takes_its_share():
     assert slow == set(model.model[:10].parameters())
 
 
+def test_muon_leaves_a_yolo_models_linear_layers_alone():
+    """A stored run resumes only if its parameters fall into the same groups."""
+    config, args = models.load("yolov8n.yaml").yaml, train_arguments({"lr0": 0.004})
+    config["backbone"][8][2] = "C3TR"
+    _, muon = build_optimizers(Objective(checkpoint.build(config), args), args)
+    assert {kernel.ndim for group in muon.param_groups for kernel in group["params"]} == {4}
+
+
 def test_muons_update_is_near_the_polar_factor():
     matrix = torch.randn(16, 40, generator=torch.Generator().manual_seed(0))
     u, _, v = torch.linalg.svd(matrix, full_matrices=False)

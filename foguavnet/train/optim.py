@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from foguavnet.families.objective import Objective
 from foguavnet.nn.blocks import PlainConv
+from foguavnet.nn.queries import QueryDetect
 from foguavnet.nn.resnet import ResNetStage
 from foguavnet.runtime.options import Args
 
@@ -58,11 +59,14 @@ def build_optimizers(objective: Objective, args: Args) -> list[torch.optim.Optim
     backbone = set(layers[: len(objective.model.yaml["backbone"])].modules())
     # On a CPU, orthogonalising a ResNet's large kernels would take as long as the step.
     resnet = {module for layer in layers if isinstance(layer, ResNetStage) for module in layer.modules()}
+    transformer = isinstance(layers[-1], QueryDetect)
     found: dict[str, dict[float, list[Tensor]]] = {kind: {1.0: []} for kind in ("decayed", "free", "hidden")}
     for module in objective.modules():
         for parameter in module.parameters(recurse=False):
             if parameter.requires_grad:
-                hidden = args.optimizer == "Muon" and module not in resnet and _is_hidden(module, parameter)
+                hidden = (
+                    args.optimizer == "Muon" and module not in resnet and _is_hidden(module, parameter, transformer)
+                )
                 kind = "hidden" if hidden else "decayed" if parameter.ndim > 1 else "free"
                 found[kind].setdefault(args.backbone_lr if module in backbone else 1.0, []).append(parameter)
 
@@ -79,9 +83,9 @@ def build_optimizers(objective: Objective, args: Args) -> list[torch.optim.Optim
     return optimizers
 
 
-def _is_hidden(module: nn.Module, weight: Tensor) -> bool:
+def _is_hidden(module: nn.Module, weight: Tensor, transformer: bool) -> bool:
     """Not a network's first or last layer, nor a depthwise one."""
-    if isinstance(module, nn.Linear | nn.MultiheadAttention):
+    if transformer and isinstance(module, nn.Linear | nn.MultiheadAttention):
         return weight.ndim == 2 and min(weight.shape) >= 64
     inner = isinstance(module, PlainConv) or getattr(module, "bias", None) is None
     return inner and weight.ndim == 4 and min(weight.shape[:2]) >= 8
