@@ -115,8 +115,10 @@ def info(given: dict[str, Any]) -> dict[str, Any]:
         cost = {"parameters": parameters, "GFLOPs": round(gflops, 2)}
     facts = {"model": args.model or config.STARTER, **cost, "imgsz": card.size_hw, "names": card.names}
     if not args.model:
+        from foguavnet.data.dataset import GENERATED
+
         facts |= {"models": config.shipped_models(), "recipes": config.shipped(config.RECIPES)}
-        facts |= {"datasets": [*config.GENERATED, *config.shipped(config.DATASETS)]}
+        facts |= {"datasets": [*GENERATED, *config.shipped(config.DATASETS)]}
     for key, value in facts.items():
         log.info(f"{key}: {', '.join(map(str, value)) if isinstance(value, list | tuple) else value}")
     return facts

@@ -16,7 +16,6 @@ DATASETS = SHIPPED / "datasets"
 DEPLOY = SHIPPED / "deploy"
 WEIGHTS = SHIPPED / "weights"
 STARTER = "fog-uavnet-edge.pt"
-GENERATED = ("synthetic", "air", "air-scene", "air-view", "air-weather", "air-coupled")  # datasets that need no files
 
 
 def find_yaml(name: str, folder: Path, what: str) -> Path:

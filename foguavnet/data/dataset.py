@@ -23,6 +23,8 @@ from foguavnet.runtime.files import user_path
 from foguavnet.runtime.options import Args, resolve
 from foguavnet.yaml_files import read_yaml
 
+GENERATED = ("synthetic", *air.SHIFTS)  # the datasets that need no files
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -11,8 +11,8 @@ import numpy as np
 import yaml
 
 from foguavnet.arguments import WEATHER
-from foguavnet.config import DATASETS, GENERATED
-from foguavnet.data.dataset import Dataset, open_dataset
+from foguavnet.config import DATASETS
+from foguavnet.data.dataset import GENERATED, Dataset, open_dataset
 from foguavnet.data.layout import locate, walk
 from foguavnet.data.sample import Sample, Split, image_size
 from foguavnet.data.weather import Weather

@@ -9,7 +9,7 @@ from ultralytics.utils.ops import xywh2xyxy
 from ultralytics.utils.tal import dist2bbox, make_anchors
 
 from foguavnet.bridge.parser import register
-from foguavnet.families.objective import Batch, Objective, totalled
+from foguavnet.families.objective import Batch, Objective, in_pixels, totalled
 from foguavnet.nn import atss
 from foguavnet.nn.blocks import PlainConv
 from foguavnet.nn.depth_loss import depth_loss
@@ -39,7 +39,7 @@ class DeCoDetObjective(Objective):
 
     def loss(self, predictions: dict[str, Any], batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         maps, images = predictions["feats"], batch["batch_idx"].long()
-        truth = xywh2xyxy(batch["bboxes"]) * batch["bboxes"].new_tensor(batch["ignored"].shape[:0:-1] * 2)
+        truth = in_pixels(xywh2xyxy(batch["bboxes"]), batch)
         levels = [(level.shape[2], level.shape[3], stride) for level, stride in zip(maps, self.strides, strict=True)]
         owner, cell = atss.assign(truth, images, levels)
         image, label = images[owner], batch["cls"].long()[owner]

@@ -1,5 +1,6 @@
 """What a family tells the one trainer."""
 
+from functools import cached_property
 from typing import Any
 
 from torch import Tensor, nn
@@ -40,11 +41,20 @@ class Objective(nn.Module):
 
     def loss(self, predictions: Any, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         """The total, and its terms for the log."""
-        if "criterion" not in vars(self):  # made late, as it settles on the model's device
-            self.model.args = self.args
-            self.criterion = IgnoringLoss(self.model)
-        total, terms = self.criterion(predictions, batch)
+        total, terms = self._yolo_loss(predictions, batch)
         return total.sum(), terms
+
+    @cached_property
+    def _yolo_loss(self) -> IgnoringLoss:
+        """Made late, as it settles on the model's device."""
+        self.model.args = self.args
+        return IgnoringLoss(self.model)
+
+
+def in_pixels(boxes: Tensor, batch: Batch) -> Tensor:
+    """From shares of the batch's windows."""
+    height, width = batch["ignored"].shape[1:]
+    return boxes * boxes.new_tensor([width, height, width, height])
 
 
 def totalled(terms: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:

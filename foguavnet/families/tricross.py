@@ -10,7 +10,7 @@ from foguavnet.bridge.parser import register
 from foguavnet.bridge.query_loss import IgnoringQueryLoss
 from foguavnet.bridge.rows import run_to_head
 from foguavnet.data.windows import Domain
-from foguavnet.families.objective import Batch, Objective, totalled
+from foguavnet.families.objective import Batch, Objective, in_pixels, totalled
 from foguavnet.nn import alignment
 from foguavnet.nn.geometry_loss import geometry_loss
 from foguavnet.nn.queries import QueryDetect
@@ -94,8 +94,7 @@ class TriCrossObjective(Objective):
             )
             found = torch.cat([image[queries] for image, (queries, _) in zip(boxes[-1], pairs, strict=True)])
             truth = targets["bboxes"][torch.cat([rows for _, rows in pairs])]
-            pixels = truth.new_tensor(batch["ignored"].shape[:0:-1] * 2)
-            terms["geometry_loss"] = gain * geometry_loss(found * pixels, truth * pixels)
+            terms["geometry_loss"] = gain * geometry_loss(in_pixels(found, batch), in_pixels(truth, batch))
         return terms
 
 

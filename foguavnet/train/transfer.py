@@ -24,10 +24,12 @@ def initial_model(args: Args, names: list[str]) -> DetectionModel:
         raise UserError(f"{args.model} has an NMS-free head that foguavnet cannot train.")
     resnet = [layer for layer in model.model if isinstance(layer, ResNetStage)]
     file = args.pretrained if isinstance(args.pretrained, str) else None
-    if resnet and (not is_checkpoint(file) if file else args.pretrained and not source):
+    if file and (is_checkpoint(file) or not resnet):
+        log.info(transfer(checkpoint.load(find_checkpoint(file))["model"], model))
+    elif source and args.pretrained in (None, True):
+        log.info(transfer(source, model))
+    elif resnet and args.pretrained:
         _load_resnet(resnet, file)
-    elif file or (source and args.pretrained is not False):
-        log.info(transfer(checkpoint.load(find_checkpoint(file))["model"] if file else source, model))
     elif resnet and args.pretrained is None:
         log.warning(f"Starting from random weights. pretrained=True fetches {resnet[0].name}, which learns far sooner.")
     else:
