@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP_INSTALL := $(BIN)/pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test venv board lint
+.PHONY: install demo test venv board lint pytest
 
 install: .venv/.installed
 
@@ -34,6 +34,10 @@ lint: .venv/.installed-dev
 board:
 	sh scripts/board_python.sh .venv-board
 
+pytest: .venv/.installed-dev
+	$(BIN)/pytest --quiet -rs --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The installers and mypy each use one core, so each runs beside something else.
 test:
-	$(MAKE) --jobs 2 lint board
-	$(BIN)/pytest --quiet -rs --numprocesses auto --maxprocesses 4
+	$(MAKE) --jobs 2 .venv/.installed-dev board
+	$(MAKE) --jobs 2 lint pytest
