@@ -18,7 +18,8 @@ from foguavnet import FogUAVNet
 from foguavnet.data.dataset import open_dataset
 
 LABELLED = 50
-RECIPE = {"imgsz": 640, "crop": 256, "crops": 320, "batch": 16, "epochs": 1, "warmup_epochs": 0.1, "lr0": 0.002}
+WINDOWS = 4_000
+RECIPE = {"imgsz": 640, "crop": 192, "batch": 8, "epochs": 1, "warmup_epochs": 0.1, "lr0": 0.002}
 
 
 def picked_by_label(images: list[Path], project: Path, model: str) -> list[Path]:
@@ -43,12 +44,13 @@ def planned_runs(path: Path, project: Path, model: str) -> dict[str, dict[str, A
 
     def on(name: str, labelled: list[Path]) -> dict[str, Any]:
         data = write_dataset(project / f"{name}.yaml", "voc", dataset.names, train=labelled)
-        return RECIPE | {"model": model, "data": str(data), "fog": "none"}
+        return RECIPE | {"model": model, "data": str(data), "fog": "none", "crops": round(WINDOWS / len(labelled))}
 
     return {
         "even": on("even", even),
         "adapted": on("even", even) | {"target": str(others)},
         "picked": on("picked", picked_by_label(images, project, model)),
+        "all": on("all", images),  # No use of unlabelled images can be expected to beat this.
     }
 
 

@@ -24,14 +24,19 @@ from foguavnet.settings.shipped import STARTER
 
 IMAGES = 400  # of the source, and of the foggy target
 DAWN_TARGET = 61  # The rest of DAWN's images are scored.
-WINDOWS = 16_000
-RECIPE = {"imgsz": 640, "crop": 256, "batch": 16, "epochs": 1, "warmup_epochs": 0.1, "lr0": 0.001, "fog": "none"}
-CLEAR_RECIPE = RECIPE | {"model": "fog-uavnet-edge.yaml", "batch": 32, "crops": 96, "lr0": 0.004}
+WINDOWS = 4_000
+RECIPE = {"crop": 192, "batch": 8, "scale": 0.5, "epochs": 1, "warmup_epochs": 0.1, "lr0": 0.001, "fog": "none"}
+CLEAR_RECIPE = {
+    **RECIPE,
+    **{"model": "fog-uavnet-edge.yaml", "imgsz": 800, "batch": 12, "scale": 0.3, "crops": 8, "epochs": 6, "lr0": 0.004},
+    "val": False,
+}
 ARMS = ("source", "adapted", "labelled")
 
 
 class Shift(NamedTuple):
     start: str  # the weights that its runs start from
+    imgsz: int
     target: list[Path]
     label_format: str
     names: list[str]
@@ -55,6 +60,7 @@ class Study:
         self.shifts = {
             "fog": Shift(
                 start=str(project / "clear" / "weights" / "last.pt"),
+                imgsz=800,
                 target=foggy_copies(Split(others).spread(IMAGES), project / "foggy"),
                 label_format="visdrone",
                 names=VISDRONE_NAMES,
@@ -62,12 +68,13 @@ class Study:
             ),
             "thermal": Shift(
                 start=STARTER,
+                imgsz=640,
                 target=paths(thermal.read("train").samples),
                 label_format="voc",
                 names=thermal.names,
                 test={"data": "hit-uav", "path": hit_uav, "split": "test", "classes": "person,car,bicycle"},
             ),
-            "dawn": Shift(STARTER, street_images[:DAWN_TARGET], "voc", street.names, {"data": street_test}),
+            "dawn": Shift(STARTER, 640, street_images[:DAWN_TARGET], "voc", street.names, {"data": street_test}),
         }
 
     def run(self, name: str, arm: str, seed: int) -> dict[str, Any]:
@@ -81,12 +88,14 @@ class Study:
             given = {"data": self._dataset("source", images, "visdrone", VISDRONE_NAMES)}
         if arm == "adapted":
             given["target"] = str(write_list(self.project / f"{name}-target.txt", shift.target))
-        return RECIPE | given | {"model": shift.start, "crops": round(WINDOWS / len(images)), "seed": seed}
+        given |= {"model": shift.start, "imgsz": shift.imgsz, "crops": round(WINDOWS / len(images)), "seed": seed}
+        return RECIPE | given
 
     def score(self, name: str, arm: str, seed: int) -> float:
         weights = finished_run(self.project / f"{name}-{arm}-{seed}", self.run(name, arm, seed))
-        scoring = {"imgsz": 640, "project": self.project, "name": "val", "exist_ok": True, "plots": False}
-        return 100 * FogUAVNet(weights).val(**self.shifts[name].test | scoring)["mAP50"]
+        shift = self.shifts[name]
+        scoring = {"imgsz": shift.imgsz, "project": self.project, "name": "val", "exist_ok": True, "plots": False}
+        return 100 * FogUAVNet(weights).val(**shift.test | scoring)["mAP50"]
 
     def _dataset(self, name: str, images: list[Path], label_format: str, names: list[str]) -> str:
         return str(write_dataset(self.project / f"{name}.yaml", label_format, names, train=images))

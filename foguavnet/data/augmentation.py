@@ -35,6 +35,7 @@ class Augmentation:
     blur: float = 0.0
     low_light: float = 0.0
     codec: float = 0.0
+    target_look: float = 0.0
 
     def stronger(self) -> Self:
         """Return the augmentation for a student that learns from a mean teacher."""
@@ -44,6 +45,13 @@ class Augmentation:
             low_light=max(self.low_light, 0.2),
             codec=max(self.codec, 0.25),
         )
+
+    def as_video(self) -> Self:
+        """Return the augmentation for a window in a target's look.
+
+        Lowering a picture's contrast keeps the faint texture that a codec would have taken from the target's.
+        """
+        return replace(self, codec=max(self.codec, 0.5))
 
     def draw_linear_map(self, scale: float, rng: np.random.Generator) -> np.ndarray:
         """Return a (2, 2) matrix that zooms by about `scale`, rotates and flips."""

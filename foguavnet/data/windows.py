@@ -9,6 +9,7 @@ import torch
 from foguavnet.data.augmentation import Augmentation
 from foguavnet.data.depth.source import DepthSource
 from foguavnet.data.image_store import ImageStore
+from foguavnet.data.look import Look
 from foguavnet.data.sample import Sample
 from foguavnet.data.sampling import Domain, ObjectSampler, Subject, WindowKey, image_in_turn
 from foguavnet.data.weather import Weather
@@ -18,6 +19,7 @@ from foguavnet.runtime.base.errors import UserError
 NEAR_OBJECT = 0.85  # This share of crops is placed on an object, and the rest fall anywhere.
 OFF_CENTRE = 0.8  # Such an object lies up to this share of the way from the crop's centre to its edge.
 MIXUP_BETA = 32.0  # Weights come from a beta distribution, and this keeps them near a half.
+LOOK_PICTURES = 128
 
 
 class Windows(torch.utils.data.Dataset[Window]):
@@ -46,6 +48,7 @@ class Windows(torch.utils.data.Dataset[Window]):
         self.cropped = cropped
         self.weather = weather or Weather()
         self.seed = seed
+        self._look: Look | None = None
         self._keeps_clear = clear_zoom is not None
         self._zoom = clear_zoom or 1
         self._sizes_hw = np.array([sample.size_hw for sample in samples])
@@ -56,6 +59,12 @@ class Windows(torch.utils.data.Dataset[Window]):
     def areas(self) -> np.ndarray:
         """Return the number of pixels that each image has at the inference scale."""
         return self._sizes_hw.prod(axis=1) * self._scales**2
+
+    def take_look_of(self, target: "Windows") -> None:
+        """From now on, give the share `augmentation.target_look` of the windows the colours of the target's."""
+        rng = np.random.default_rng(self.seed)
+        indices = rng.integers(len(target.samples), size=min(LOOK_PICTURES, 8 * len(target.samples)))
+        self._look = Look(target._single(index, target.window_hw, rng).image for index in indices.tolist())
 
     @override
     def __getitem__(self, key: WindowKey) -> Window:
@@ -70,15 +79,20 @@ class Windows(torch.utils.data.Dataset[Window]):
         image = window.image
         if self._keeps_clear and key.domain == Domain.UNLABELLED:  # The student's colours differ from the teacher's.
             image = self.augmentation.recolour(image, rng)
-        image = self.augmentation.through_lens(image, rng)
-        if not self.weather.clear and rng.random() < self.augmentation.fog_p:
-            fog = self.weather.recipe.draw(self.window_hw, window.maps.get("fog"), rng)
-            image = fog.apply(image, rng, in_place=True)
-        image = self.augmentation.through_camera(image, rng)
+        image = self._photographed(image, window.maps.get("fog"), rng)
 
         # This may be a loader's worker, so the trainer can learn of new failures only through the window.
         unreadable = tuple(self.images.unreadable.values())[failures_before:]
         return replace(window, image=image, domain=key.domain, unreadable=unreadable)
+
+    def _photographed(self, image: np.ndarray, depth: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        """Return the image as a camera delivers it, in fog or in the target's look, which has its own fog."""
+        image = self.augmentation.through_lens(image, rng)
+        if self._look and rng.random() < self.augmentation.target_look:
+            return self.augmentation.as_video().through_camera(self._look.apply(image, rng), rng)
+        if not self.weather.clear and rng.random() < self.augmentation.fog_p:
+            image = self.weather.recipe.draw(self.window_hw, depth, rng).apply(image, rng, in_place=True)
+        return self.augmentation.through_camera(image, rng)
 
     def _combined(self, index: int, size_hw: tuple[int, int], rng: np.random.Generator) -> Window:
         """Return a window that may show other images too."""

@@ -61,6 +61,9 @@ class SampleSettings(DataSettings):
     )
     target_labels: float = option(0.0, share, "the share of the target's images whose labels may be used")
     target_conf: float = option(0.3, share, "a mean teacher's boxes are learnt from this score up")
+    target_look: float = option(
+        0.8, share, "with a mean teacher, the share of labelled windows in the target's colours"
+    )
 
 
 class WindowSettings(DataclassSettings):

@@ -48,9 +48,12 @@ class Loader:
         self.steps_per_epoch = math.ceil(len(main.samples) * _windows_per_image(settings, main) / self.windows_per_step)
 
         workers = _default_workers(ranks) if settings.workers is None else settings.workers
-        for of_domain in windows.values():
-            if settings.cache:
+        if settings.cache:
+            for of_domain in windows.values():
                 _cache_if_it_fits(of_domain.images, shared=workers > 0)
+        if data.self_trains and data.train and settings.target_look:
+            windows[Domain.SOURCE].take_look_of(windows[Domain.UNLABELLED])
+        for of_domain in windows.values():
             self.report_unreadable(of_domain.images.unreadable.values())
 
         self.keys: list[list[WindowKey]] = []  # The loader reads this very list, which `epoch` fills anew.

@@ -21,7 +21,7 @@ CHANGEABLE = (
 _FINDING_THE_RUN = ("resume", "model", "cfg", "project", "name", "exist_ok")
 
 # A run that was stored before these augmentations existed goes on without them.
-_IF_NOT_STORED = {"blur": 0.0, "low_light": 0.0, "codec": 0.0}
+_IF_NOT_STORED = {"blur": 0.0, "low_light": 0.0, "codec": 0.0, "target_look": 0.0}
 
 
 class Unfinished(NamedTuple):

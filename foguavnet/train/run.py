@@ -129,7 +129,7 @@ def make_objective(model: checkpoint.DetectionModel, settings: TrainSettings) ->
     if settings.teacher:
         objective = Distillation(objective, loading.load_for_use(settings.teacher), settings.teacher_gain)
     if settings.target and not family.adapts:
-        objective = SelfTraining(objective, settings.target_conf)
+        objective = SelfTraining(objective, settings.target_conf, has_labels=settings.data != NO_DATA)
     return objective
 
 
