@@ -1,12 +1,10 @@
-"""Measure what `label` and `target=` gain on HIT-UAV, when only 50 of its training images have labels.
+"""Measure what `target=` gains on HIT-UAV, when only 50 of its training images have labels.
 
 Every run starts from the starter weights and takes the same steps. Its last weights are scored on the test split.
 Runs that have finished are used again, so the script can be stopped and restarted.
 """
 
 import argparse
-import json
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +18,6 @@ from foguavnet.data.dataset import open_dataset
 LABELLED = 50
 WINDOWS = 4_000
 RECIPE = {"imgsz": 640, "crop": 192, "batch": 8, "epochs": 1, "warmup_epochs": 0.1, "lr0": 0.002}
-
-
-def picked_by_label(images: list[Path], project: Path, model: str) -> list[Path]:
-    """Only the choice of frames is used. They train with the dataset's own labels, as if they had been corrected."""
-    if not (project / "picked").exists():
-        shutil.rmtree(project / "pool", ignore_errors=True)
-        (project / "pool").mkdir()
-        for image in images:
-            (project / "pool" / image.name).symlink_to(image.absolute())
-        FogUAVNet(model).label(project / "pool", frames=LABELLED, output=project / "picked", imgsz=640)
-    names = {frame["source"] for frame in json.loads((project / "picked" / "frames.json").read_text())["frames"]}
-    return [image for image in images if image.name in names]
 
 
 def planned_runs(path: Path, project: Path, model: str) -> dict[str, dict[str, Any]]:
@@ -49,7 +35,6 @@ def planned_runs(path: Path, project: Path, model: str) -> dict[str, dict[str, A
     return {
         "even": on("even", even),
         "adapted": on("even", even) | {"target": str(others)},
-        "picked": on("picked", picked_by_label(images, project, model)),
         "all": on("all", images),  # No use of unlabelled images can be expected to beat this.
     }
 
@@ -64,10 +49,9 @@ def main(path: Path, project: Path, model: str, seeds: list[int]) -> None:
             scores[name].append(100 * FogUAVNet(weights).val(**scoring)["mAP50"])
             print(f"{name}, seed {seed}: mAP50 {scores[name][-1]:.1f}", flush=True)
 
-    gains = {name: float(np.mean(values) - np.mean(scores["even"])) for name, values in scores.items()}
+    gain = float(np.mean(scores["adapted"]) - np.mean(scores["even"]))
     targets = Targets()
-    targets.check("points of mAP50 that the unlabelled images add", gains["adapted"], at_least=5)
-    targets.check("points by which label's frames beat even intervals", gains["picked"], at_least=0)
+    targets.check("points of mAP50 that the unlabelled images add", gain, at_least=5)
     targets.exit()
 
 

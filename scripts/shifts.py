@@ -26,9 +26,14 @@ IMAGES = 400  # of the source, and of the foggy target
 DAWN_TARGET = 61  # The rest of DAWN's images are scored.
 WINDOWS = 4_000
 RECIPE = {"crop": 192, "batch": 8, "scale": 0.5, "epochs": 1, "warmup_epochs": 0.1, "lr0": 0.001, "fog": "none"}
-CLEAR_RECIPE = {
-    **RECIPE,
-    **{"model": "fog-uavnet-edge.yaml", "imgsz": 800, "batch": 12, "scale": 0.3, "crops": 8, "epochs": 6, "lr0": 0.004},
+CLEAR_RECIPE = RECIPE | {
+    "model": "fog-uavnet-edge.yaml",
+    "imgsz": 800,
+    "batch": 12,
+    "scale": 0.3,
+    "crops": 8,
+    "epochs": 6,
+    "lr0": 0.004,
     "val": False,
 }
 ARMS = ("source", "adapted", "labelled")
@@ -132,6 +137,13 @@ def foggy_copies(samples: list[Sample], folder: Path) -> list[Path]:
     return sorted((folder / "images").iterdir())
 
 
+def share_closed(source: float, adapted: float, labelled: float) -> float:
+    """Return a share from 0 to 1. A short run may leave almost no gap, and a plain ratio would then be huge."""
+    if adapted <= source:
+        return 0.0
+    return (adapted - source) / (max(adapted, labelled) - source)
+
+
 def main(study: Study, seeds: list[int]) -> None:
     finished_run(study.project / "clear", study.clear_run)
     print("| Shift | Source only | With `target=` | Fully labelled | Gap closed |\n" + "|---" * 5 + "|")
@@ -139,7 +151,7 @@ def main(study: Study, seeds: list[int]) -> None:
     for name in study.shifts:
         scores = [[study.score(name, arm, seed) for seed in seeds] for arm in ARMS]
         source, adapted, labelled = map(statistics.mean, scores)
-        closed.append((adapted - source) / (labelled - source))
+        closed.append(share_closed(source, adapted, labelled))
         cells = [", ".join(f"{score:.1f}" for score in of_arm) for of_arm in scores]
         print(f"| {name} | {' | '.join(cells)} | {closed[-1]:.0%} |", flush=True)
     targets = Targets()

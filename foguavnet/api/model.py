@@ -119,7 +119,7 @@ class FogUAVNet:
         return val(ValSettings.resolve(self._with_model(given)))
 
     def label(self, source: str | Path, **given: Any) -> "LabelOutcome":
-        """Pick the frames of `source` that are most worth labelling, and write them with this model's labels."""
+        """Pick frames from `source`, and write them with this model's labels."""
         from foguavnet.commands.label import label
 
         return label(LabelSettings.resolve(self._with_model(given | {"source": source})))

@@ -1,17 +1,15 @@
-"""`foguavnet label`: pick the frames of some flights that are most worth labelling, and label them with a model."""
+"""`foguavnet label`: pick frames from some flights, and label them with a model."""
 
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from foguavnet.commands.opening import open_model
 from foguavnet.data import footage
+from foguavnet.data.flights import small_grey
 from foguavnet.data.footage import Moment
 from foguavnet.label import label_studio, picking, prelabelling
 from foguavnet.label.folder import LabelFolder
-from foguavnet.label.picking import Summary
 from foguavnet.runtime.base.errors import UserError, log
 from foguavnet.runtime.base.files import user_path
 from foguavnet.runtime.base.progress import Progress
@@ -43,7 +41,7 @@ def label(settings: LabelSettings) -> LabelOutcome:
     with closing(open_model(settings, throughput=False)) as backend:
         detector = FrameDetector(backend, settings, classes=settings.classes)
         folder = LabelFolder(outcome.save_dir, list(backend.card.names))
-        moments = _pick(files, detector, folder, settings.frames, outcome)
+        moments = _pick(files, folder, settings.frames, outcome)
         if not moments:
             raise UserError(f"{settings.source} has no readable frame that is not in {folder.root} already.")
         _write(moments, detector, folder, settings, outcome)
@@ -54,21 +52,15 @@ def label(settings: LabelSettings) -> LabelOutcome:
     return outcome
 
 
-def _pick(
-    files: list[Path], detector: FrameDetector, folder: LabelFolder, count: int, outcome: LabelOutcome
-) -> list[Moment]:
-    def summarise(image: np.ndarray) -> Summary:
-        return picking.summarise(image, detector.detect([image], picking.LOWEST_SCORE)[0].detections)
-
+def _pick(files: list[Path], folder: LabelFolder, count: int, outcome: LabelOutcome) -> list[Moment]:
     earlier = [folder.root / entry.image for entry in folder.entries]
-    labelled = [summarise(read_image(path)) for path in earlier if path.is_file()]
+    labelled = [small_grey(read_image(path)) for path in earlier if path.is_file()]
     used = {(entry.flight, entry.source, entry.number) for entry in folder.entries}
     frames = Progress("searching", footage.expected_count(files))(footage.scan(files, outcome.report))
-    unused = ((moment, image) for moment, image in frames if folder.origin(moment) not in used)
-    candidates = footage.thinned(((moment, summarise(image)) for moment, image in unused), MAX_CANDIDATES)
-    if not candidates:
-        return []
-    return [candidates[index][0] for index in picking.pick([summary for _, summary in candidates], count, labelled)]
+    unused = ((moment, small_grey(image)) for moment, image in frames if folder.origin(moment) not in used)
+    candidates = footage.thinned(unused, MAX_CANDIDATES)
+    picked = picking.pick([grey for _, grey in candidates], count, labelled, folder.round)
+    return [candidates[index][0] for index in picked]
 
 
 def _write(

@@ -1,1 +1,1 @@
-"""Making the first labels: which frames are worth labelling, what a model sees in them, and the dataset they make."""
+"""Making the first labels: which frames to label, what a model sees in them, and the dataset they make."""
