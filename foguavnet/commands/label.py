@@ -1,12 +1,15 @@
 """`foguavnet label`: pick frames from some flights, and label them with a model."""
 
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from foguavnet.commands.opening import open_model
 from foguavnet.data import footage
-from foguavnet.data.flights import small_grey
+from foguavnet.data.flights import SIDE, small_grey
 from foguavnet.data.footage import Moment
 from foguavnet.label import label_studio, picking, prelabelling
 from foguavnet.label.folder import LabelFolder
@@ -57,10 +60,26 @@ def _pick(files: list[Path], folder: LabelFolder, count: int, outcome: LabelOutc
     labelled = [small_grey(read_image(path)) for path in earlier if path.is_file()]
     used = {(entry.flight, entry.source, entry.number) for entry in folder.entries}
     frames = Progress("searching", footage.expected_count(files))(footage.scan(files, outcome.report))
-    unused = ((moment, small_grey(image)) for moment, image in frames if folder.origin(moment) not in used)
-    candidates = footage.thinned(unused, MAX_CANDIDATES)
-    picked = picking.pick([grey for _, grey in candidates], count, labelled, folder.round)
-    return [candidates[index][0] for index in picked]
+    moments, greys = _candidates((moment, image) for moment, image in frames if folder.origin(moment) not in used)
+    return [moments[index] for index in picking.pick(greys, count, labelled, folder.round)]
+
+
+def _candidates(frames: Iterable[tuple[Moment, np.ndarray]]) -> tuple[list[Moment], list[np.ndarray]]:
+    """Return evenly spaced moments, and a small grey copy of each.
+
+    The copies share one block. Allocated one by one between whole frames, each would strand many times its own size.
+    """
+    block = np.empty((MAX_CANDIDATES + 1, SIDE, SIDE), np.uint8)
+    free_rows = list(reversed(range(len(block))))
+
+    def stored(image: np.ndarray) -> int:
+        row = free_rows.pop()
+        block[row] = small_grey(image)
+        return row
+
+    rows = ((moment, stored(image)) for moment, image in frames)
+    kept = footage.thinned(rows, MAX_CANDIDATES, discard=lambda dropped: free_rows.append(dropped[1]))
+    return [moment for moment, _ in kept], [block[row] for _, row in kept]
 
 
 def _write(

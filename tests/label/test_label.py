@@ -81,6 +81,12 @@ def test_a_second_round_adds_other_frames_and_keeps_corrected_labels(exported, f
         model.label(flights, output="flights/set")
 
 
+def test_footage_past_the_limit_is_thinned_and_still_gives_each_scene_once(exported, flights, monkeypatch):
+    """Every second frame of the 14 is kept, and each of the videos' scenes lasts for two."""
+    monkeypatch.setattr("foguavnet.commands.label.MAX_CANDIDATES", 8)
+    assert FogUAVNet(exported).label(flights, frames=50).added == 7
+
+
 def test_a_users_folder_and_other_classes_are_refused(exported, flights):
     with pytest.raises(UserError, match="label did not write it"):
         FogUAVNet(exported).label(flights, output="flights/a")
