@@ -19,6 +19,7 @@ from foguavnet.data.batches import collate
 from foguavnet.data.generated import synthetic
 from foguavnet.data.sampling import Domain
 from foguavnet.data.window import Window
+from foguavnet.models.self_training import BURN_IN_STEPS
 from foguavnet.nn.local_filter import local_filter
 from foguavnet.settings.recipes import train_settings
 from foguavnet.settings.shipped import read_model
@@ -102,7 +103,7 @@ def test_a_step_waits_for_the_device_at_most_twice(model, given, waits, monkeypa
     learner = Learner(objective, settings, torch.float32, ranks)
     batch = batch_of([Domain.SOURCE, Domain.UNLABELLED if given else Domain.SOURCE])
     with Device() as device, Literals(device):
-        learner.step([batch], lr=0.001, number=0)
+        learner.step([batch], lr=0.001, number=BURN_IN_STEPS)
     assert len(device.waits) == waits, sorted(set(device.waits))
 
 
