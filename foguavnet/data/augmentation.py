@@ -31,6 +31,7 @@ class Augmentation:
     mixup: float = 0.0
     copy_paste: float = 0.0
     balance: float = 0.0
+    hard_negatives: float = 0.0
     fog_p: float = 1.0
     blur: float = 0.0
     low_light: float = 0.0

@@ -1,4 +1,4 @@
-"""Which image, or which object, each training window shows."""
+"""Which image, or which place in one, each training window shows."""
 
 from enum import IntEnum
 from functools import lru_cache
@@ -26,10 +26,10 @@ class WindowKey(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """What a window is placed on: an image, and perhaps one row of its boxes."""
+    """What a window is placed on: an image, and perhaps an xyxy box in it."""
 
     image: int
-    row: int | None = None
+    box: np.ndarray | None = None
 
 
 def image_in_turn(number: int, image_count: int, seed: int) -> int:
@@ -43,25 +43,30 @@ def _order(image_count: int, seed: int, pass_number: int) -> np.ndarray:
     return np.random.default_rng([seed, pass_number]).permutation(image_count)
 
 
-class ObjectSampler:
-    """Draws objects to place crops on.
+class Places:
+    """Boxes to place crops on, which are drawn in proportion to their weights. Each array has one row for each box."""
+
+    def __init__(self, images: np.ndarray, boxes: np.ndarray, weights: np.ndarray) -> None:
+        self._images = images
+        self._boxes = boxes
+        self._cumulative_weights = np.cumsum(weights)
+
+    def __len__(self) -> int:
+        return len(self._boxes)
+
+    def draw(self, rng: np.random.Generator) -> Subject:
+        chosen = np.searchsorted(self._cumulative_weights, rng.random() * self._cumulative_weights[-1])
+        return Subject(int(self._images[chosen]), self._boxes[chosen])
+
+
+def object_places(samples: list[Sample], balance: float) -> Places:
+    """Return the labelled objects.
 
     `balance` favours rare classes: 0 not at all, and 1 up to equal shares.
     An image with n objects counts as sqrt(n), since one window shows many of them.
     """
-
-    def __init__(self, samples: list[Sample], balance: float) -> None:
-        counts = [len(sample.labels) for sample in samples]
-        self._images = np.repeat(np.arange(len(samples)), counts)
-        self._rows = np.concatenate([np.arange(count) for count in counts])
-        labels = np.concatenate([sample.labels for sample in samples])
-        class_weights = np.bincount(labels)[labels] ** -float(balance)
-        image_weights = np.bincount(self._images)[self._images] ** -0.5
-        self._cumulative_weights = np.cumsum(class_weights * image_weights)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def draw(self, rng: np.random.Generator) -> Subject:
-        chosen = np.searchsorted(self._cumulative_weights, rng.random() * self._cumulative_weights[-1])
-        return Subject(int(self._images[chosen]), int(self._rows[chosen]))
+    images = np.repeat(np.arange(len(samples)), [len(sample.labels) for sample in samples])
+    labels = np.concatenate([sample.labels for sample in samples])
+    class_weights = np.bincount(labels)[labels] ** -float(balance)
+    image_weights = np.bincount(images)[images] ** -0.5
+    return Places(images, np.concatenate([sample.boxes for sample in samples]), class_weights * image_weights)

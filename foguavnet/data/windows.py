@@ -11,13 +11,13 @@ from foguavnet.data.depth.source import DepthSource
 from foguavnet.data.image_store import ImageStore
 from foguavnet.data.look import Look
 from foguavnet.data.sample import Sample
-from foguavnet.data.sampling import Domain, ObjectSampler, Subject, WindowKey, image_in_turn
+from foguavnet.data.sampling import Domain, Places, Subject, WindowKey, image_in_turn, object_places
 from foguavnet.data.weather import Weather
 from foguavnet.data.window import Window, copy_paste, cut, mixup, mosaic, shrunk
 from foguavnet.runtime.base.errors import UserError
 
-NEAR_OBJECT = 0.85  # This share of crops is placed on an object, and the rest fall anywhere.
-OFF_CENTRE = 0.8  # Such an object lies up to this share of the way from the crop's centre to its edge.
+NEAR_OBJECT = 0.85  # Of the crops that are on no false alarm, this share is on an object. The rest fall anywhere.
+OFF_CENTRE = 0.8  # The object or the false alarm lies up to this share of the way from the crop's centre to its edge.
 MIXUP_BETA = 32.0  # Weights come from a beta distribution, and this keeps them near a half.
 LOOK_PICTURES = 128
 
@@ -25,7 +25,8 @@ LOOK_PICTURES = 128
 class Windows(torch.utils.data.Dataset[Window]):
     """Windows of `window_hw` pixels, at the scale that fits each image into `input_hw`, as inference does.
 
-    If they are `cropped`, most are placed on an object. Otherwise each shows about the whole of its image.
+    If they are `cropped`, most are placed on an object or on one of `false_alarms`.
+    Otherwise each shows about the whole of its image.
     With a `clear_zoom`, each also carries its picture without fog for a teacher, that many times as large.
     """
 
@@ -39,6 +40,7 @@ class Windows(torch.utils.data.Dataset[Window]):
         cropped: bool,
         weather: Weather | None = None,
         depth: DepthSource | None = None,
+        false_alarms: Places | None = None,
         clear_zoom: int | None = None,
         seed: int = 0,
     ) -> None:
@@ -53,7 +55,8 @@ class Windows(torch.utils.data.Dataset[Window]):
         self._zoom = clear_zoom or 1
         self._sizes_hw = np.array([sample.size_hw for sample in samples])
         self._scales = (input_hw / self._sizes_hw).min(axis=1)
-        self._objects = ObjectSampler(samples, augmentation.balance)
+        self._objects = object_places(samples, augmentation.balance)
+        self._false_alarms = false_alarms
         self.images = ImageStore(samples, self._scales * self._zoom, self.weather.source, depth)
 
     def areas(self) -> np.ndarray:
@@ -119,15 +122,21 @@ class Windows(torch.utils.data.Dataset[Window]):
         )
 
     def _single(self, index: int, size_hw: tuple[int, int], rng: np.random.Generator) -> Window:
-        """Return a window of one image, which is image `index` unless the window is placed on an object."""
-        on_object = self.cropped and len(self._objects) > 0 and rng.random() < NEAR_OBJECT
-        subject = self._objects.draw(rng) if on_object else Subject(index)
+        """Return a window of one image, which is image `index` unless the window is placed on a box."""
+        subject = self._subject(index, rng)
         while (stored := self.images.get(subject.image)) is None:
             if len(self.images.unreadable) == len(self.samples):
                 raise UserError(f"None of the training images can be read. {self.images.unreadable[subject.image]}")
             subject = Subject(self._any_image(rng))
         window = cut(self.samples[subject.image], stored, self._place(subject, size_hw, rng), size_hw)
         return replace(window, image=self.augmentation.recolour(window.image, rng))
+
+    def _subject(self, index: int, rng: np.random.Generator) -> Subject:
+        if self._false_alarms and rng.random() < self.augmentation.hard_negatives:
+            return self._false_alarms.draw(rng)
+        if self.cropped and self._objects and rng.random() < NEAR_OBJECT:
+            return self._objects.draw(rng)
+        return Subject(index)
 
     def _any_image(self, rng: np.random.Generator) -> int:
         return int(rng.integers(len(self.samples)))
@@ -140,11 +149,10 @@ class Windows(torch.utils.data.Dataset[Window]):
         image_wh = np.array(sample.size_hw[::-1])
         reach = window_wh / np.linalg.norm(linear[0]) / 2  # from the window's centre to its edge, in the sample
 
-        if subject.row is None:
+        if subject.box is None:
             centre = rng.uniform(0, 1, 2) * image_wh
         else:
-            box = sample.boxes[subject.row]
-            centre = (box[:2] + box[2:]) / 2 + rng.uniform(-OFF_CENTRE, OFF_CENTRE, 2) * reach
+            centre = (subject.box[:2] + subject.box[2:]) / 2 + rng.uniform(-OFF_CENTRE, OFF_CENTRE, 2) * reach
 
         # A small window stays inside the image, and a large one stays around it.
         slack = np.abs(image_wh / 2 - reach)

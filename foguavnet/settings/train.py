@@ -75,6 +75,7 @@ class WindowSettings(DataclassSettings):
     crop: int = option(0, _crop, "train on windows of this side, cut at the scale of imgsz; 0 for whole images")
     crops: int | None = option(None, integer(1), "windows for each image in an epoch; by default, as many as cover it")
     balance: float = option(0.5, share, "how far crops favour rare classes: 0 not at all, 1 to equal shares")
+    hard_negatives: float = option(0.0, share, "the share of crops on the starting weights' false alarms")
 
 
 class TrainingFogSettings(WeatherSettings):

@@ -13,6 +13,7 @@ from foguavnet.runtime.detect.detector import FrameDetector
 from foguavnet.runtime.detect.settings import DetectorSettings
 from foguavnet.runtime.sinks.draw import annotate, sheet
 from foguavnet.runtime.sources.images import write_image
+from foguavnet.train.folder import START
 from foguavnet.train.trainer import Trainer
 
 PICTURE = "before_after.jpg"
@@ -21,7 +22,7 @@ PICTURED_FRAMES = 4
 
 def record_start(trainer: Trainer) -> None:
     """Keep and score the starting weights. They are the run's best until an epoch beats them."""
-    checkpoint.save(_start_of(trainer), trainer.learner.average.model)
+    checkpoint.save(trainer.save_dir / START, trainer.learner.average.model)
     if trainer.data.val:
         trainer.score_start()
 
@@ -34,7 +35,7 @@ def report(trainer: Trainer) -> None:
         if not any(message.startswith(str(sample.path)) for message in trainer.loader.unreadable)
     ]
     images = [sample.image() for sample in Split(samples).spread(PICTURED_FRAMES)]
-    before, after = (_annotated(images, path, trainer) for path in (_start_of(trainer), trainer.best))
+    before, after = (_annotated(images, path, trainer) for path in (trainer.save_dir / START, trainer.best))
     picture = trainer.save_dir / PICTURE
     write_image(picture, sheet([image for pair in zip(before, after, strict=True) for image in pair], columns=2))
 
@@ -46,10 +47,6 @@ def report(trainer: Trainer) -> None:
     else:
         best = position.history[position.best_epoch]
         log.info(f"Before adapting: {_scores(position.history[0])}. After: {_scores(best)}.")
-
-
-def _start_of(trainer: Trainer) -> Path:
-    return trainer.best.with_name("start.pt")
 
 
 def _annotated(images: list[np.ndarray], weights: Path, trainer: Trainer) -> list[np.ndarray]:

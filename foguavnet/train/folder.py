@@ -8,10 +8,11 @@ from foguavnet.settings.train import TrainSettings
 
 PLAN = "stages.yaml"  # This is a recipe, and what a resumed run of several stages goes on with.
 LAST = "weights/last.pt"
+START = "weights/start.pt"  # Only a run that needs its starting weights again keeps them.
 
 _OF_A_STAGE = (
     "weights/best.pt",
-    "weights/start.pt",
+    START,
     LAST,
     "before_after.jpg",
     "weights/epoch*.pt",

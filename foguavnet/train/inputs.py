@@ -8,7 +8,7 @@ import numpy as np
 from foguavnet.data.dataset import Dataset
 from foguavnet.data.depth.source import DepthSource
 from foguavnet.data.sample import Sample, Split
-from foguavnet.data.sampling import Domain
+from foguavnet.data.sampling import Domain, Places
 from foguavnet.data.splits import Division, divide, with_learnt
 from foguavnet.data.weather import Weather
 from foguavnet.fog.recipes import Recipe
@@ -30,6 +30,7 @@ class TrainingData:
     val_weather: Weather
     read: dict[str, Split]  # every split as it was read, with its problems
     record: str  # which images the model learns, and which are held out for it
+    false_alarms: Places | None = None  # in `train`, if crops are to be placed on them
 
     @property
     def main_images(self) -> list[Sample]:
@@ -52,6 +53,8 @@ def read_data(
     train = division.train
     val = division.val
     read = dict(division.read)
+    if settings.hard_negatives and not (settings.crop and train):
+        raise UserError("hard_negatives= places crops on labelled images, so it needs crop= and data=. Try crop=256.")
     learns_depth = objective.learns_depth and bool(train)
     self_trains = bool(settings.target) and not family_of(objective.model).adapts
 

@@ -14,7 +14,7 @@ from foguavnet.data.batches import Domains, LoadedBatch, collate
 from foguavnet.data.depth.source import DepthSource
 from foguavnet.data.image_store import ImageStore
 from foguavnet.data.sample import Sample
-from foguavnet.data.sampling import Domain, WindowKey
+from foguavnet.data.sampling import Domain, Places, WindowKey
 from foguavnet.data.weather import Weather
 from foguavnet.data.windows import Windows
 from foguavnet.fog.recipes import Recipe
@@ -89,7 +89,9 @@ def _windows_by_domain(
 ) -> dict[Domain, Windows]:
     """A target's images have their own fog. They get a little more only where a mean teacher sees them without it."""
     make = partial(make_windows, settings, stride=stride, window_hw=window_hw)
-    windows = {Domain.SOURCE: make(data.train, data.weather, depth=data.depth)} if data.train else {}
+    windows = {}
+    if data.train:
+        windows[Domain.SOURCE] = make(data.train, data.weather, depth=data.depth, false_alarms=data.false_alarms)
     for domain, samples in data.target.items():
         if domain == Domain.UNLABELLED and data.self_trains:
             more_fog = Weather() if data.weather.clear else Weather(MORE_FOG)
@@ -106,6 +108,7 @@ def make_windows(
     stride: int,
     *,
     depth: DepthSource | None = None,
+    false_alarms: Places | None = None,
     window_hw: tuple[int, int] | None = None,
     for_mean_teacher: bool = False,
 ) -> Windows:
@@ -120,6 +123,7 @@ def make_windows(
         cropped=bool(settings.crop),
         weather=weather,
         depth=depth,
+        false_alarms=false_alarms,
         clear_zoom=settings.teacher_zoom if settings.teacher or for_mean_teacher else None,
         seed=settings.seed,
     )

@@ -4,6 +4,7 @@ import json
 import logging
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -27,7 +28,8 @@ from foguavnet.settings.train import NO_DATA, TrainSettings
 from foguavnet.train import comparison, records
 from foguavnet.train.callbacks import Callbacks
 from foguavnet.train.defaults import with_defaults
-from foguavnet.train.folder import new_folder
+from foguavnet.train.folder import START, new_folder
+from foguavnet.train.hard_negatives import find_false_alarms
 from foguavnet.train.inputs import read_data
 from foguavnet.train.outcome import TrainOutcome
 from foguavnet.train.ranks import Ranks, launched
@@ -87,8 +89,12 @@ def _train(
         records.write_recipe(folder / "args.yaml", records.as_recipe(settings))
         for name, split in data.read.items():
             split.log_problems(folder, name)
+        if settings.hard_negatives and not unfinished:  # A resumed run then finds the same false alarms.
+            checkpoint.save(folder / START, model)
     folder = ranks.from_first(folder)
     assert folder is not None
+    if settings.hard_negatives:
+        data = replace(data, false_alarms=find_false_alarms(folder / START, data.train, settings.imgsz, ranks))
 
     trainer = Trainer(settings, objective, data, folder, ranks, callbacks)
     if unfinished:

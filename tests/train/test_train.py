@@ -161,16 +161,15 @@ def test_each_process_gets_labelled_and_unlabelled_target_windows(dataset):
     settings = train_settings(TINY | {"batch": 4, "cache": False})
     samples = open_dataset(str(dataset)).read("train").samples
     target = {Domain.LABELLED: samples, Domain.UNLABELLED: samples}
-    data = SimpleNamespace(
-        train=samples, main_images=samples, weather=None, depth=None, target=target, self_trains=False
-    )
+    unused = dict.fromkeys(("weather", "depth", "false_alarms"))
+    data = SimpleNamespace(train=samples, main_images=samples, target=target, self_trains=False, **unused)
     for rank in range(2):
         loader = Loader(settings, data, 32, SimpleNamespace(rank=rank, count=2, device=torch.device("cpu")))
         assert next(loader.epoch(0, combine=False)).tensors["domain"].tolist() == [0, 0, 1, 2]
 
 
 def test_several_devices_start_their_own_processes(dataset):
-    assert FogUAVNet().train(data=dataset, device="cpu,cpu", **TINY).best.is_file()
+    assert FogUAVNet().train(data=dataset, device="cpu,cpu", hard_negatives=0.5, **TINY).best.is_file()
 
 
 def test_a_nan_loss_stops_with_a_message(dataset):
