@@ -182,7 +182,9 @@ class FrameDetector:
         settings = self.settings
         found = in_windows[0]
         if len(views) > 1:
-            found = tiling.merge(in_windows, [view.window for view in views], settings.iou, settings.agnostic_nms)
+            windows = [view.window for view in views]
+            in_whole_frame = tiling.beyond_windows(found, windows, views[0].input_hw)
+            found = tiling.merge([in_whole_frame, *in_windows[1:]], windows, settings.iou, settings.agnostic_nms)
         if self._classes is not None:
             found = found[np.isin(found.classes, self._classes)]
         return found.best(settings.max_det or MAX_DET * len(views))

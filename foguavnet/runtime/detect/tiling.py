@@ -13,6 +13,7 @@ from .nms import nms, rival_groups
 
 SEAM_PX = 2.0  # a box this close to a window's inner edge was probably cut by it
 COVERED = 0.6  # a cut box is dropped when this share of it lies in a whole box
+LARGE_PX = 32  # in the input of the whole-frame pass: an object with a shorter mean side is left to the windows
 MAX_SHRINK = 1.5  # a frame is tiled where one pass would make its objects this many times too small
 # For a model that does not say how large its training images were. This is VisDrone's smaller size, and the smallest
 # for which 1080p video still gets one pass.
@@ -43,6 +44,18 @@ def windows(frame_hw: Sequence[int], tile_hw: Tuple[int, int], overlap: float) -
     return [(left, top, right, bottom) for top, bottom in rows for left, right in columns]
 
 
+def beyond_windows(found: Detections, windows: Sequence[Window], input_hw: Tuple[int, int]) -> Detections:
+    """Return those of the whole frame's detections that are large, or that no other window shows whole.
+
+    The windows see every other object in more detail, so a box that they do not confirm is usually a false alarm.
+    `windows` begins with the whole frame, which went into an input of `input_hw`.
+    """
+    frame = windows[0]
+    scale = min(input_hw[0] / frame[3], input_hw[1] / frame[2])
+    is_large = boxes.area(found.xyxy) * scale**2 >= LARGE_PX**2
+    return found[is_large | ~_is_shown_whole(found.xyxy, windows)]
+
+
 def merge(found: Sequence[Detections], windows: Sequence[Window], iou: float, agnostic: Optional[bool]) -> Detections:
     """Join the detections of a frame's windows, of which the first is the whole frame.
 
@@ -52,6 +65,7 @@ def merge(found: Sequence[Detections], windows: Sequence[Window], iou: float, ag
     everything = Detections.concatenate(found)
     whole = nms(everything[~is_cut], iou, agnostic)
     cut = everything[is_cut]
+    cut = cut[~_is_shown_whole(cut.xyxy, windows)]  # The window that shows more of that place decides.
     return nms(Detections.concatenate([whole, cut[~_is_covered(cut, whole, agnostic)]]), iou, agnostic)
 
 
@@ -67,6 +81,15 @@ def _is_cut(xyxy: np.ndarray, window: Window, frame: Window) -> np.ndarray:
     """Return which boxes touch a side of `window` that is not a side of the frame."""
     is_seam = np.array(window) != frame
     return ((np.abs(xyxy - window) < SEAM_PX) & is_seam).any(axis=1)
+
+
+def _is_shown_whole(xyxy: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
+    """Return which boxes lie clear of the seams inside one of the windows that follow the whole frame."""
+    is_shown_whole = np.zeros(len(xyxy), bool)
+    for window in windows[1:]:
+        is_inside = ((xyxy[:, :2] >= window[:2]) & (xyxy[:, 2:] <= window[2:])).all(axis=1)
+        is_shown_whole |= is_inside & ~_is_cut(xyxy, window, windows[0])
+    return is_shown_whole
 
 
 def _is_covered(cut: Detections, whole: Detections, agnostic: Optional[bool]) -> np.ndarray:

@@ -38,6 +38,30 @@ def test_tiling_finds_each_object_once_whatever_seams_cut_it(seed):
     assert boxes.iou(truth, found.xyxy).max(1).min() > 0.9
 
 
+def test_the_whole_frame_adds_only_what_is_large_or_lies_across_a_seam():
+    """The frame shrinks to a quarter, so an object is large from 128 of its pixels up."""
+    windows = [(0, 0, 2000, 1000), (0, 0, 1020, 1000), (980, 0, 2000, 1000)]
+    left_to_windows = [[100, 100, 220, 220], [1970, 0, 2000, 30], [985, 100, 1015, 130]]
+    kept = [[100, 300, 230, 430], [970, 100, 1030, 130], [981, 100, 1019, 130]]
+    found = Detections(left_to_windows + kept, [0.9] * 6, [0] * 6, ["car"])
+    assert tiling.beyond_windows(found, windows, (256, 500)).xyxy.tolist() == kept
+
+
+def test_specks_that_blur_into_an_object_in_the_whole_frame_are_not_reported():
+    specks = [(x, y, x + 3, y + 3) for x in range(20, 60, 4) for y in range(20, 60, 4)]
+    frame = with_patches((512, 512), specks)
+    assert len(FrameDetector(FindsWhite())(frame)) == 1
+    assert len(FrameDetector(FindsWhite(), DetectionSettings(tile=128))(frame)) == 0
+
+
+def test_a_part_that_a_seam_has_cut_is_dropped_where_the_next_window_sees_nothing():
+    windows = [(0, 0, 200, 100), (0, 0, 120, 100), (80, 0, 200, 100)]
+    in_the_overlap, reaching_out_of_it = [110, 10, 120, 20], [60, 50, 120, 70]
+    cut = Detections([in_the_overlap, reaching_out_of_it], [0.9, 0.9], [0, 0], ["car"])
+    merged = tiling.merge([cut[:0], cut, cut[:0]], windows, iou=0.5, agnostic=None)
+    assert merged.xyxy.tolist() == [reaching_out_of_it]
+
+
 LARGE = {"size_hw": (736, 1280)}
 
 
